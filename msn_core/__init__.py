@@ -1,0 +1,7 @@
+"""Salient object detection from any mix of colour, depth and thermal cameras. Nothing here imports ROS."""
+
+from msn_core.errors import AmsodError, InputError, ModelError
+from msn_core.runtime.predictor import Predictor
+from msn_core.sensors.calibration import Lens, Placement
+
+__all__ = ["AmsodError", "InputError", "Lens", "ModelError", "Placement", "Predictor"]

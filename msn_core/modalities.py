@@ -1,0 +1,26 @@
+"""Names of cameras, and sets of them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+from msn_core.errors import InputError
+
+CAMERAS = ("rgb", "depth", "thermal")
+
+Subset = tuple[str, ...]
+
+
+def parse_subset(names: str | Iterable[object], known: Sequence[str] = CAMERAS) -> Subset:
+    """Read `rgb,thermal`, `[Thermal, RGB]` or a list of names, into the order of `known`."""
+    text = names if isinstance(names, str) else ",".join(map(str, names))
+    given = re.findall(r"[^\s,+\[\]'\"]+", text.lower())
+    for name in given:
+        if name not in known:
+            raise InputError(f"unknown modality {name!r}; the valid names are {', '.join(known)}")
+    return tuple(name for name in known if name in given)
+
+
+def subsets_of(names: Sequence[str]) -> list[Subset]:
+    """Every non-empty subset, smallest first."""
+    return [subset for count in range(1, len(names) + 1) for subset in combinations(names, count)]

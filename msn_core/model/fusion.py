@@ -1,0 +1,88 @@
+"""The dynamic fusion module (DFM, Eq. 9-14)."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from msn_core.model.config import ModelConfig
+from msn_core.model.layers import resize
+
+# Floors that keep a pixel's shares from all being zero. The second is far below the first, so that
+# any camera that sees a pixel outweighs one that does not.
+LEAST_WEIGHT = 1e-4
+LEAST_COVERAGE = 1e-8
+
+
+class Projected(NamedTuple):
+    """One camera's features at one level. They depend on its own frame alone, so they can be cached."""
+
+    value: Tensor  # B x C x H x W
+    key_query: Tensor  # B x 2C x h x w, zero where the camera does not see
+    coverage: Tensor | None  # B x 1 x H x W; None where it sees everything
+
+
+class DynamicFusion(nn.Module):
+    """Merges any number of cameras by attention between them, channel by channel.
+
+    Attention followed by the mean (Eq. 13-14) is one weight for each channel and camera, so the enhanced
+    features are never built. Departures: the projections also narrow the features; the scale of Eq. 12 and
+    the grid that it runs on are configurable; at each pixel, the weights are shared out among the cameras
+    that see it.
+    """
+
+    def __init__(self, config: ModelConfig, level: int, channels: int) -> None:
+        super().__init__()
+        self.config = config
+        self.grid = config.grids[level]
+        self.attention_grid = min(config.attention_grid or self.grid, self.grid)
+        self.value = nn.Conv2d(channels, config.widths[level], 1)
+        self.key_query = nn.Conv2d(channels, 2 * config.widths[level], 1)
+
+    def project(self, features: Tensor, coverage: Tensor | None) -> Projected:
+        """Eq. 11, for one camera."""
+        key_query = self.key_query(resize(features, self.attention_grid))
+        if coverage is not None:
+            key_query = key_query * resize(coverage, self.attention_grid).to(key_query.dtype)
+            coverage = resize(coverage, self.grid)
+        return Projected(resize(self.value(features), self.grid), key_query, coverage)
+
+    def forward(self, cameras: Sequence[Projected], present: Tensor | None = None) -> Tensor:
+        """`present` (B x N, 0 or 1) leaves cameras out of single samples of a batch."""
+        if len(cameras) == 1:
+            return cameras[0].value  # Eq. 9
+        # Long dot products overflow half precision, and the floors above vanish in it.
+        with torch.autocast(cameras[0].value.device.type, enabled=False):
+            weights = self.weights(cameras, present)
+            shares = list(weights[..., None, None].unbind(2))
+            if any(camera.coverage is not None for camera in cameras):
+                shares = [
+                    share if camera.coverage is None else share * camera.coverage.float().clamp(min=LEAST_COVERAGE)
+                    for share, camera in zip(shares, cameras, strict=True)
+                ]
+                scale = weights.sum(2)[..., None, None] / sum(shares[1:], shares[0])
+                shares = [share * scale for share in shares]
+            terms = [share * camera.value for share, camera in zip(shares, cameras, strict=True)]
+            return sum(terms[1:], terms[0]).to(cameras[0].value.dtype)
+
+    def weights(self, cameras: Sequence[Projected], present: Tensor | None) -> Tensor:
+        """Each camera's weight, as B x C x N, or B x 1 x N where channels share it."""
+        stacked = torch.stack([camera.key_query.flatten(2) for camera in cameras], 2).float()
+        used = torch.ones_like(stacked[:, :1, :, 0]) if present is None else present[:, None].float()
+        count = used.sum(2, keepdim=True)
+        if self.config.fusion in ("mean", "sum"):
+            return used / count if self.config.fusion == "mean" else used
+        keys, queries = stacked.chunk(2, 1)
+        scores = keys @ queries.transpose(2, 3)
+        length = self.attention_grid**2
+        if self.config.fusion == "global":
+            length *= int(scores.shape[1])
+            scores = scores.sum(1, keepdim=True)
+        scales = {"modalities": count[..., None].sqrt(), "sqrt_pixels": math.sqrt(length), "pixels": length}
+        scores = scores / scales[self.config.attention_scale]
+        if present is None:
+            return scores.softmax(3).mean(2).clamp(min=LEAST_WEIGHT)
+        attention = scores.masked_fill(used[:, :, None] == 0, -math.inf).softmax(3)
+        return ((attention * used[..., None]).sum(2) / count).clamp(min=LEAST_WEIGHT) * used

@@ -1,0 +1,74 @@
+"""The modality switch feature extractor (MSFE, Eq. 4-7)."""
+
+import torch
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from torch import Tensor, nn
+
+from msn_core.model.backbones import ConvBackbone, VitBackbone
+from msn_core.model.config import ModelConfig
+from msn_core.model.layers import covered_mean
+from msn_core.model.norm import split_norms
+
+
+def _backbone(config: ModelConfig, pretrained: bool) -> ConvBackbone | VitBackbone:
+    if config.frozen_backbone:  # Its weights are loaded, and checked, by msn_core.model.weights.
+        return VitBackbone(config.backbone, config.sizes.values())
+    return ConvBackbone(config.backbone, pretrained=pretrained)
+
+
+class SwitchExtractor(nn.Module):
+    """One backbone for all modalities, with each level's channels weighted by a gate (Eq. 5-6).
+
+    Departure: a gate is twice the sigmoid and starts at one, so that it leaves a pretrained backbone's
+    output unchanged. A plain sigmoid would halve it at each of five levels.
+    """
+
+    mean: Tensor
+    std: Tensor
+    indicators: Tensor
+
+    def __init__(self, config: ModelConfig, *, pretrained: bool) -> None:
+        super().__init__()
+        self.config = config
+        count = len(config.modalities)
+        streams = [_backbone(config, pretrained) for _ in range(count if config.multi_stream else 1)]
+        self.backbones = nn.ModuleList(streams)
+        self.channels: list[int] = streams[0].channels
+        self.norms = [] if config.multi_stream else split_norms(self.backbones, count)
+        self.gates = nn.ModuleList()
+        if config.switch != "none":
+            for previous, width in zip([count, *self.channels], self.channels, strict=False):
+                gate = nn.Conv2d(previous + (0 if config.switch == "no_miwg" else width), width, 1)
+                for parameter in gate.parameters():
+                    nn.init.zeros_(parameter)
+                self.gates.append(gate)
+        self.classifier = nn.Linear(self.channels[-1], count)
+        indicators = torch.eye(count) * (config.switch != "no_indicator")
+        self.register_buffer("indicators", indicators[:, :, None, None], persistent=False)
+        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_DEFAULT_MEAN).view(1, 3, 1, 1), persistent=False)
+        self.register_buffer("std", 255 * torch.tensor(IMAGENET_DEFAULT_STD).view(1, 3, 1, 1), persistent=False)
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """B x H x W x 3 bytes to the backbone's input."""
+        return (pixels.to(self.mean.dtype).permute(0, 3, 1, 2) - self.mean) / self.std
+
+    def forward(self, modality: str, pixels: Tensor, coverage: Tensor | None, tokens: Tensor | None) -> list[Tensor]:
+        index = self.config.modalities.index(modality)
+        for norm in self.norms:
+            norm.active = index
+        weights = [self.indicators[index].expand(pixels.shape[0], -1, -1, -1)]
+
+        def gate(features: Tensor) -> Tensor:
+            if not self.gates:
+                return features
+            drive = weights[-1].to(features.dtype)
+            if self.config.switch != "no_miwg":
+                drive = torch.cat([drive, covered_mean(features, coverage)], 1)
+            weights.append(2 * torch.sigmoid(self.gates[len(weights) - 1](drive)))
+            return features * weights[-1]
+
+        return self.backbones[index if self.config.multi_stream else 0](self.normalise(pixels), gate, tokens)
+
+    def classify(self, coarsest: Tensor, coverage: Tensor | None) -> Tensor:
+        """Logits of the modality that gave these features (Eq. 7)."""
+        return self.classifier(covered_mean(coarsest, coverage).flatten(1))

@@ -1,0 +1,1 @@
+"""The Predictor, and the engines behind it."""

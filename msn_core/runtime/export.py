@@ -1,0 +1,89 @@
+"""Writes a network as ONNX. `python -m msn_core.runtime.export MODEL FOLDER` writes the CPU engine's graphs."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from msn_core.errors import AmsodError
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.msn import MSN
+from msn_core.model.weights import load_network
+from msn_core.runtime.eager_engine import EagerEngine
+from msn_core.runtime.engine import trial_views
+from msn_core.runtime.halves import DecodeHalf, EncodeHalf, blank_input
+
+# A second encoder that skips coverage is a fifth faster for a small network, and only takes memory for a large one.
+SMALL_NETWORK = 5_000_000
+
+
+def write_onnx(module: nn.Module, inputs: Sequence[Tensor], path: Path, **names: Any) -> None:
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # Tracing warns that sizes become constants, as they are meant to.
+        # The tracing exporter takes a second for a graph where torch.export takes ten.
+        torch.onnx.export(module, tuple(inputs), str(path), dynamo=False, opset_version=17, **names)
+
+
+def write_halves(network: MSN, folder: Path) -> None:
+    small = sum(parameter.numel() for parameter in network.parameters()) < SMALL_NETWORK
+    for modality in network.config.modalities:
+        half, inputs = EncodeHalf(network, modality), blank_input(network, modality)
+        write_onnx(half, inputs, folder / f"encode-{modality}-partial.onnx")
+        if small:
+            write_onnx(half, inputs[:1], folder / f"encode-{modality}.onnx")
+    with torch.no_grad():
+        features = half(*inputs)
+    for count in range(1, len(network.config.modalities) + 1):
+        for name, tensors in ((f"decode-{count}", features[:-1]), (f"decode-{count}-partial", features)):
+            if count > 1 or tensors is not features:
+                # A lone camera's keys and queries go unused, and the exporter would drop them unnamed.
+                names = [f"{camera}.{index}" for camera in range(count) for index in range(len(tensors))]
+                copies = [tensor.clone() for _ in range(count) for tensor in tensors]
+                write_onnx(DecodeHalf(network, count), copies, folder / f"{name}.onnx", input_names=names)
+
+
+class _Whole(nn.Module):
+    def __init__(self, network: MSN, subset: Sequence[str]) -> None:
+        super().__init__()
+        self.encoders = nn.ModuleList(EncodeHalf(network, modality) for modality in subset)
+        self.decoder = DecodeHalf(network, len(subset))
+        self.eval()
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        pairs = zip(self.encoders, inputs[::2], inputs[1::2], strict=True)
+        return self.decoder(*(tensor for encoder, pixels, coverage in pairs for tensor in encoder(pixels, coverage)))
+
+
+def write_whole(network: MSN, subset: Sequence[str], path: Path) -> None:
+    """One graph from each camera's `<modality>` and `<modality>_coverage` to `saliency`."""
+    inputs = [tensor.float() for modality in subset for tensor in blank_input(network, modality)]
+    names = [name for modality in subset for name in (modality, f"{modality}_coverage")]
+    write_onnx(_Whole(network, subset), inputs, path, input_names=names, output_names=["saliency"])
+
+
+def disagreement(network: MSN, subset: Sequence[str], path: Path) -> float:
+    """The largest difference between a graph from `write_whole`, run by OpenVINO in fp32, and PyTorch."""
+    from msn_core.runtime.quiet_openvino import ov
+
+    views = trial_views(network.config.sizes)
+    inputs = {}
+    for name in subset:
+        pixels, coverage = views[name]
+        seen = np.ones(pixels.shape[:2]) if coverage is None else coverage
+        inputs |= {name: pixels[None].astype(np.float32), f"{name}_coverage": seen[None, None].astype(np.float32)}
+    graph = ov.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    eager = EagerEngine(network, "cpu")
+    expected = eager.decode([eager.encode(name, views[name]) for name in subset])
+    return float(np.abs(graph({port: inputs[port.any_name] for port in graph.inputs})[0][0, 0] - expected).max())
+
+
+if __name__ == "__main__":
+    try:
+        write_halves(load_network(Checkpoint.open(sys.argv[1])), Path(sys.argv[2]))
+    except AmsodError as error:
+        sys.exit(str(error))

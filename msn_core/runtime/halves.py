@@ -1,0 +1,55 @@
+"""The network's two halves with flat lists of channels-last tensors, as graphs and exporters need them."""
+
+import torch
+from torch import Tensor, nn
+
+from msn_core.model.config import LEVELS
+from msn_core.model.fusion import Projected
+from msn_core.model.layers import resize
+from msn_core.model.msn import MSN
+
+TENSORS_PER_CAMERA = 2 * LEVELS + 1
+
+
+class EncodeHalf(nn.Module):
+    """Pixels (1 x H x W x 3) and optional coverage (1 x 1 x H x W) to each level's value and key-query."""
+
+    def __init__(self, network: MSN, modality: str) -> None:
+        super().__init__()
+        self.network, self.modality = network, modality
+        self.eval()
+
+    def forward(self, pixels: Tensor, coverage: Tensor | None = None) -> tuple[Tensor, ...]:
+        levels, _ = self.network.encode(self.modality, pixels, coverage)
+        features = tuple(maps.permute(0, 2, 3, 1) for level in levels for maps in (level.value, level.key_query))
+        finest = levels[0].coverage
+        return features if finest is None else (*features, finest)
+
+
+class DecodeHalf(nn.Module):
+    """The outputs of EncodeHalf for some cameras, all with coverage or all without, to probabilities."""
+
+    def __init__(self, network: MSN, cameras: int) -> None:
+        super().__init__()
+        self.network, self.cameras = network, cameras
+        self.eval()
+
+    def forward(self, *tensors: Tensor) -> Tensor:
+        each = len(tensors) // self.cameras
+        cameras = [self._levels(tensors[start : start + each]) for start in range(0, len(tensors), each)]
+        return resize(self.network.decode(cameras)[0], self.network.config.size).float().sigmoid()
+
+    def _levels(self, tensors: tuple[Tensor, ...]) -> list[Projected]:
+        coverage = tensors[-1] if len(tensors) == TENSORS_PER_CAMERA else None
+        levels = []
+        for level, grid in enumerate(self.network.config.grids):
+            coverage = None if coverage is None else resize(coverage, grid)
+            value, key_query = (maps.permute(0, 3, 1, 2) for maps in tensors[2 * level : 2 * level + 2])
+            levels.append(Projected(value, key_query, coverage))
+        return levels
+
+
+def blank_input(network: MSN, modality: str) -> tuple[Tensor, Tensor]:
+    """Pixels and full coverage of the right size, on the network's device."""
+    side, device = network.config.sizes[modality], network.extractor.mean.device
+    return torch.zeros(1, side, side, 3, dtype=torch.uint8, device=device), torch.ones(1, 1, side, side, device=device)

@@ -1,0 +1,115 @@
+"""Pictures in, saliency out."""
+
+import threading
+import time
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from msn_core.errors import InputError, ModelError
+from msn_core.modalities import CAMERAS
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.runtime.engine import open_engine
+from msn_core.sensors.calibration import Calibration
+from msn_core.sensors.rig import Rig
+from msn_core.sensors.view import Array, View
+
+
+class Predictor:
+    """Finds the salient objects in any non-empty subset of a model's cameras. Threads may share one.
+
+    Args:
+        model: `fast`, `accurate`, or the path of a checkpoint.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        eager: Run plain PyTorch in fp32 instead of the tuned engine.
+
+    Raises:
+        ModelError: The model cannot be loaded or the device cannot be had.
+    """
+
+    def __init__(self, model: str | Path = "fast", device: str = "auto", *, eager: bool = False) -> None:
+        self.checkpoint = Checkpoint.open(model)
+        self.engine = open_engine(self.checkpoint, device, eager=eager)
+        self._encoded: dict[str, tuple[Hashable, Any]] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def modalities(self) -> tuple[str, ...]:
+        return self.checkpoint.config.modalities
+
+    @property
+    def device(self) -> str:
+        """The device and engine in use, such as `cpu (OpenVINO, bf16)`."""
+        return self.engine.description
+
+    def __call__(self, *, calibration: Calibration | None = None, **pictures: Array | None) -> Array:
+        """Return float32 probabilities at the size of the first picture given among rgb, depth, thermal.
+
+        Colour is in RGB order. Depth is uint16 millimetres, float metres, or uint8 with near = bright.
+        Thermal is raw, grey or in a palette. Sizes may differ; without `calibration`, all pictures are
+        taken to show the same view.
+
+        Raises:
+            InputError: There is no picture, or one cannot be used.
+        """
+        rig = self.rig(pictures, calibration)
+        return cv2.resize(self.infer(rig), rig.size)
+
+    def rig(self, pictures: Mapping[str, Array | None], calibration: Calibration | None = None) -> Rig:
+        """Check pictures that were taken together, and put the reference first."""
+        names = ", ".join(self.modalities)
+        unknown = {*pictures, *(calibration or ())} - set(self.modalities)
+        if unknown := unknown - {name for name in CAMERAS if pictures.get(name) is None}:
+            raise InputError(f"unknown modality {min(unknown)!r}; this model takes {names}")
+        given = {name: picture for name in (*CAMERAS, *self.modalities) if (picture := pictures.get(name)) is not None}
+        if not given:
+            raise InputError(f"no picture was given; pass at least one of {names}")
+        return Rig(given, calibration or {})
+
+    def infer(self, rig: Rig, frame_ids: Mapping[str, Hashable] | None = None, only: Sequence[str] = ()) -> Array:
+        """Probabilities on the network's own square grid, which spans the reference picture.
+
+        A camera whose id in `frame_ids` is the same as in the last call is not prepared or encoded again.
+        `only` picks some of the rig's cameras.
+        """
+        with self._lock:
+            features = [
+                self._features(rig, name, frame_ids[name] if frame_ids else None) for name in only or rig.pictures
+            ]
+            saliency = self.engine.decode(features)
+        if not np.isfinite(saliency.sum()):
+            raise ModelError(f"{self.device} gave values that are not finite")
+        return rig.hide_ignored(saliency)
+
+    def _features(self, rig: Rig, modality: str, frame_id: Hashable) -> Any:
+        key = None if frame_id is None else (frame_id, rig.geometry(modality))
+        if key is None or self._encoded.get(modality, (None,))[0] != key:
+            self._encoded.pop(modality, None)
+            view = rig.view(modality, self.checkpoint.config.sizes[modality])
+            self._encoded[modality] = key, self.engine.encode(modality, view)
+        return self._encoded[modality][1]
+
+    def warm_up(self) -> tuple[dict[str, float], list[float]]:
+        """Run each graph, and return the seconds to encode each camera and to decode one camera and up."""
+        sizes = self.checkpoint.config.sizes
+        encode, decode = dict.fromkeys(sizes, np.inf), [np.inf] * len(sizes)
+        with self._lock:
+            self._encoded.clear()
+            for _ in range(2):
+                features = []
+                for index, (name, side) in enumerate(sizes.items()):
+                    start = time.perf_counter()
+                    features.append(self.engine.encode(name, View(np.zeros((side, side, 3), np.uint8))))
+                    middle = time.perf_counter()
+                    self.engine.decode(features)
+                    encode[name] = min(encode[name], middle - start)
+                    decode[index] = min(decode[index], time.perf_counter() - middle)
+        return encode, decode
+
+
+def to_mask(saliency: Array, size: tuple[int, int]) -> Array:
+    """255 x probability as bytes, `size` being (width, height). Rounding first makes the resize cheaper."""
+    return cv2.resize(cv2.convertScaleAbs(saliency, alpha=255), size)

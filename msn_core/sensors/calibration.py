@@ -1,0 +1,130 @@
+"""Where each camera is, and how it sees."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+
+from msn_core.errors import InputError
+from msn_core.sensors.view import Array
+
+_COEFFICIENTS = {"plumb_bob": (0, 4, 5, 8, 12, 14), "rational_polynomial": (0, 4, 5, 8, 12, 14), "equidistant": (4,)}
+
+
+@dataclass(frozen=True)
+class Lens:
+    """Intrinsics, as in `sensor_msgs/CameraInfo`.
+
+    Places in a picture are given as fractions of its width and height, so that a lens also serves the
+    same camera at another resolution.
+    """
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    model: str = "plumb_bob"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "distortion", tuple(map(float, self.distortion)))
+        numbers = [self.width, self.height, self.fx, self.fy, self.cx, self.cy, *self.distortion]
+        if not np.isfinite(numbers).all() or min(numbers[:4]) <= 0:
+            raise InputError("a lens needs finite numbers, and a positive size and focal length")
+        if len(self.distortion) not in _COEFFICIENTS.get(self.model, ()):
+            raise InputError(
+                f"distortion model {self.model!r} with {len(self.distortion)} coefficients is not supported; "
+                "use plumb_bob (5), rational_polynomial (8) or equidistant (4), or a rectified topic"
+            )
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Lens":
+        """Read the YAML that ROS's camera_calibration writes."""
+        try:
+            info = yaml.safe_load(path.read_bytes())
+            k = [float(value) for value in info["camera_matrix"]["data"]]
+            size = int(info["image_width"]), int(info["image_height"])
+            distortion = info.get("distortion_coefficients", {}).get("data", ())
+            return cls(*size, k[0], k[4], k[2], k[5], distortion, info.get("distortion_model") or "plumb_bob")
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (yaml.YAMLError, LookupError, TypeError, ValueError, AttributeError):
+            raise InputError(
+                f"{path} needs image_width, image_height and camera_matrix, as in a ROS calibration"
+            ) from None
+
+    def rays(self, places: Array) -> Array:
+        """The direction (x, y, 1) in the optical frame that each of N x 2 places looks along."""
+        flat = (places * (self.width, self.height) - 0.5 - (self.cx, self.cy)) / (self.fx, self.fy)
+        if len(flat) and (self.model == "equidistant" or any(self.distortion)):
+            arguments = flat[:, None].astype(np.float64), np.eye(3), np.array(self.distortion)
+            if self.model == "equidistant":
+                flat = cv2.fisheye.undistortPoints(*arguments)[:, 0]
+            else:  # The default of five iterations leaves pixels of error on a wide lens.
+                flat = cv2.undistortPointsIter(*arguments, np.eye(3), np.eye(3), (cv2.TERM_CRITERIA_COUNT, 20, 0))[:, 0]
+        return np.column_stack([flat, np.ones(len(flat))]).astype(np.float32)
+
+    def project(self, points: Array) -> Array:
+        """The place of each of N x 3 points. Those that the lens cannot see land far outside the picture."""
+        flat = points[:, :2] / np.maximum(points[:, 2:], 1e-6)
+        hidden = points[:, 2] <= 0
+        if len(flat) and (self.model == "equidistant" or any(self.distortion)):
+            # Past the picture's corners, a distortion polynomial folds back into it.
+            corners = self.rays(np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]))[:, :2]
+            hidden |= np.hypot(*flat.T) > 1.05 * np.hypot(*corners.T).max()
+            if self.model == "equidistant":
+                flat = cv2.fisheye.distortPoints(flat[:, None], np.eye(3), np.array(self.distortion))[:, 0]
+            else:
+                rays, still = np.column_stack([flat, np.ones(len(flat))]), np.zeros(3)
+                flat = cv2.projectPoints(rays, still, still, np.eye(3), np.array(self.distortion))[0][:, 0]
+        places = (flat * (self.fx, self.fy) + (self.cx + 0.5, self.cy + 0.5)) / (self.width, self.height)
+        places[hidden] = -9
+        return places.clip(-9, 9).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """What is known about one camera. Every part is optional.
+
+    Attributes:
+        pose: The camera's optical frame in the colour camera's: x, y, z in metres, then roll, pitch, yaw
+            in radians about the fixed x, y and z axes.
+        homography: Nine numbers, row by row, that take this camera's pixels to the colour camera's.
+            It takes the place of `lens` and `pose`.
+        size: The picture's width and height. Only the colour camera's is used, to read homographies
+            while that camera is absent.
+        ignore: A picture file that is white where the camera sees the robot itself.
+    """
+
+    lens: Lens | None = None
+    pose: tuple[float, ...] = ()
+    homography: tuple[float, ...] = ()
+    size: tuple[int, int] | None = None
+    ignore: str = ""
+
+    def __post_init__(self) -> None:
+        for name, count, what in (("pose", 6, "x, y, z, roll, pitch, yaw"), ("homography", 9, "row by row")):
+            numbers = tuple(map(float, np.ravel(getattr(self, name))))
+            object.__setattr__(self, name, numbers)
+            if len(numbers) not in (0, count) or not np.isfinite(numbers).all():
+                raise InputError(f"a {name} is {count} finite numbers ({what}), not {list(numbers)}")
+        if self.homography and np.linalg.matrix_rank(np.reshape(self.homography, (3, 3))) < 3:
+            raise InputError(f"the homography {list(self.homography)} cannot be inverted")
+
+    def to_colour(self) -> Array:
+        """The 4 x 4 matrix that takes points from this camera's frame to the colour camera's."""
+        matrix = np.eye(4)
+        if self.pose:
+            roll, pitch, yaw = (cv2.Rodrigues(turn)[0] for turn in np.diag(self.pose[3:]))
+            matrix[:3, :3], matrix[:3, 3] = yaw @ pitch @ roll, self.pose[:3]
+        return matrix
+
+
+Calibration = Mapping[str, Placement]

@@ -1,0 +1,43 @@
+"""Checks a camera's picture and hands it to the preparation for its modality."""
+
+import numpy as np
+
+from msn_core.errors import InputError
+from msn_core.sensors.colour import prepare_colour
+from msn_core.sensors.depth import prepare_depth
+from msn_core.sensors.thermal import prepare_thermal
+from msn_core.sensors.view import Array, View
+
+# Saved in each checkpoint. Raise it with any change that trained weights would notice.
+PREPARATION_VERSION = 1
+MAX_SIDE = 8192
+
+_PREPARATIONS = {"depth": prepare_depth, "thermal": prepare_thermal}
+_OPENCV_TYPES = tuple(np.dtype(name) for name in ("uint8", "uint16", "int16", "float32"))
+
+
+def check_size(width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+        raise InputError(f"the picture is {width}x{height}; each side must be from 1 to {MAX_SIDE}")
+
+
+def check_picture(modality: str, picture: object) -> Array:
+    """Return the picture as H x W or H x W x (3 or 4), in a type that OpenCV takes."""
+    if not isinstance(picture, np.ndarray):
+        raise InputError(f"{modality} must be a NumPy array, not {type(picture).__name__}")
+    if picture.ndim == 3 and picture.shape[2] == 1:
+        picture = picture[..., 0]
+    if picture.dtype.kind not in "uif" or not (picture.ndim == 2 or picture.shape[2:] in ((3,), (4,))):
+        raise InputError(f"{modality} must be numbers shaped HxW, HxWx3 or HxWx4, not {picture.dtype} {picture.shape}")
+    check_size(picture.shape[1], picture.shape[0])
+    if picture.dtype in _OPENCV_TYPES:
+        return picture
+    # Integers stay integers, because in depth they mean millimetres.
+    if picture.dtype.kind != "f" and modality != "thermal":
+        return picture.astype(np.int64).clip(0, 65535).astype(np.uint16)
+    return picture.astype(np.float32)
+
+
+def prepare(modality: str, picture: Array, side: int) -> View:
+    """A checked picture as network input. Modalities other than depth and thermal are treated as colour."""
+    return _PREPARATIONS.get(modality, prepare_colour)(picture, side)

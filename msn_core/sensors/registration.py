@@ -1,0 +1,106 @@
+"""Finds, for each place in the reference picture, where another camera sees the same point."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from msn_core.sensors.calibration import Lens, Placement
+from msn_core.sensors.depth import to_metres
+from msn_core.sensors.view import Array, fill_holes
+
+# Parallax is worked out for this distance where there is no depth camera.
+ASSUMED_METRES = 2.0
+
+
+class Pair(NamedTuple):
+    """A camera and the reference that it is registered onto, with the sizes of their pictures."""
+
+    camera: Placement
+    size: tuple[int, int]
+    reference: Placement
+    reference_size: tuple[int, int]
+    colour_size: tuple[int, int]
+
+    @property
+    def by_homography(self) -> bool:
+        return bool(self.camera.homography or self.reference.homography)
+
+    @property
+    def lenses(self) -> tuple[Lens, Lens] | None:
+        """The camera's and the reference's lens, if they are what registers it."""
+        camera, reference = self.camera.lens, self.reference.lens
+        if self.by_homography or not camera or not reference:
+            return None
+        return None if camera == reference and self.camera.pose == self.reference.pose else (camera, reference)
+
+    @property
+    def has_parallax(self) -> bool:
+        return self.lenses is not None and bool(self.to_reference()[:3, 3].any())
+
+    def to_reference(self) -> Array:
+        return (np.linalg.inv(self.reference.to_colour()) @ self.camera.to_colour()).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def fixed_places(pair: Pair, side: int) -> Array | None:
+    """side x side x 2 places in the camera's picture, without depth. None if the two already line up."""
+    if pair.by_homography:
+        to_camera = np.linalg.inv(_to_colour_pixels(pair.camera, pair.size, pair.colour_size))
+        matrix = to_camera @ _to_colour_pixels(pair.reference, pair.reference_size, pair.colour_size)
+        places = cv2.perspectiveTransform(grid(side)[None], matrix).clip(-9, 9).reshape(side, side, 2)
+    elif pair.lenses:
+        places = places_at(pair, np.full((side, side), ASSUMED_METRES, np.float32))
+    else:
+        return None
+    return None if np.abs(places.reshape(-1, 2) - grid(side)).max() < 1e-3 and not pair.has_parallax else places
+
+
+def places_at(pair: Pair, metres: Array) -> Array:
+    """The same, given the depth (0 in holes) at each place of a square grid over the reference."""
+    assert pair.lenses
+    side, measured = metres.shape[0], (metres > 0).astype(np.float32)
+    distance = fill_holes(metres, measured) if measured.any() else np.full_like(metres, ASSUMED_METRES)
+    points = grid_rays(pair.lenses[1], side) * distance.reshape(-1, 1)
+    return pair.lenses[0].project(_move(points, np.linalg.inv(pair.to_reference()))).reshape(side, side, 2)
+
+
+def depth_on_reference(pair: Pair, depth: Array, side: int) -> Array:
+    """Metres along the reference's axis, on a square grid over its picture; 0 where unknown."""
+    places = fixed_places(pair, side)
+    if places is None:
+        return to_metres(cv2.resize(depth, (side, side), interpolation=cv2.INTER_NEAREST_EXACT))
+    if not pair.lenses:
+        pixels = (places * pair.size - 0.5).clip(-2, 2**14).astype(np.float32)
+        return to_metres(cv2.remap(depth, pixels, None, cv2.INTER_NEAREST))  # type: ignore[call-overload]
+    dense = side * 3 // 2  # Enough points that a wider lens still fills the grid.
+    metres = to_metres(cv2.resize(depth, (dense, dense), interpolation=cv2.INTER_NEAREST_EXACT)).reshape(-1, 1)
+    points = _move(grid_rays(pair.lenses[0], dense) * metres, pair.to_reference())
+    column, row = np.floor(pair.lenses[1].project(points) * side).astype(np.intp).T
+    seen = (metres[:, 0] > 0) & (column >= 0) & (column < side) & (row >= 0) & (row < side)
+    nearest = np.full(side * side, np.inf, np.float32)
+    np.minimum.at(nearest, (row * side + column)[seen], points[seen, 2])
+    return to_metres(nearest.reshape(side, side))
+
+
+@lru_cache(maxsize=8)
+def grid(side: int) -> Array:
+    """The centres of a square grid's cells, row by row, as (x, y) fractions of the picture."""
+    return np.ascontiguousarray((np.indices((side, side), np.float32)[::-1].reshape(2, -1).T + 0.5) / side)
+
+
+@lru_cache(maxsize=16)
+def grid_rays(lens: Lens, side: int) -> Array:
+    return lens.rays(grid(side))
+
+
+def _move(points: Array, matrix: Array) -> Array:
+    return cv2.transform(points[None], matrix[:3])[0]
+
+
+def _to_colour_pixels(camera: Placement, size: tuple[int, int], colour_size: tuple[int, int]) -> Array:
+    """From fractions of a camera's picture. One with no homography is taken to line up with colour."""
+    width, height = size if camera.homography else colour_size
+    to_pixels = np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
+    return np.reshape(camera.homography, (3, 3)) @ to_pixels if camera.homography else to_pixels

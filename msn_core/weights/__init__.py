@@ -1,0 +1,1 @@
+"""The shipped models. They have terms of their own: see TERMS.md."""

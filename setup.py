@@ -1,0 +1,50 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+SHARE = "share/amsod_ros"
+
+setup(
+    name="amsod_ros",
+    version="0.1.0",
+    description="Salient object detection for ROS 2, from any mix of colour, depth and thermal cameras.",
+    license="Apache-2.0 AND LicenseRef-amsod-weights",
+    license_files=["LICENSE", "msn_core/weights/TERMS.md"],
+    python_requires=">=3.10",
+    packages=find_packages(include=["amsod_ros*", "msn_core*"]),
+    package_data={
+        "amsod_ros": ["dds/*.xml"],
+        "msn_core.weights": ["*.safetensors", "TERMS.md"],
+        "msn_core.training": ["recipes/*.yaml"],
+    },
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/amsod_ros"]),
+        (SHARE, ["package.xml"]),
+        (f"{SHARE}/launch", glob("launch/*.launch.py")),
+        (f"{SHARE}/config", glob("config/*.*")),
+        (f"{SHARE}/config/presets", glob("config/presets/*.yaml")),
+    ],
+    install_requires=[
+        "numpy>=1.21",
+        "onnx",
+        "opencv-python-headless>=4.7,<5",
+        "openvino>=2025.0; platform_machine in 'x86_64 aarch64 AMD64 arm64'",
+        "pillow>=8",
+        "pyyaml",
+        "rich",
+        "safetensors>=0.4",
+        "timm>=1.0.9",
+        "torch>=2.5",
+        "typer>=0.12.4",
+    ],
+    extras_require={
+        "train": ["accelerate>=1", "pydantic>=2", "pysodmetrics>=1.6", "tensorboard"],
+        "bag": ["mcap", "rosbags>=0.11"],
+        "demo": ["psutil", "scikit-image"],
+        # Only for machines with no ROS installed.
+        "ros-wheels": ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs", "ros-visualization-msgs"],
+        "dev": ["hypothesis", "mypy", "pytest", "ruff", "types-psutil", "types-PyYAML"],
+    },
+    entry_points={"console_scripts": ["amsod = amsod_ros.cli.__main__:main", "amsod_node = amsod_ros.__main__:main"]},
+    zip_safe=False,
+)
