@@ -1,0 +1,1 @@
+"""Finding labelled scenes on disk, and making training samples of them."""

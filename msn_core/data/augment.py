@@ -1,0 +1,127 @@
+"""Random framing, and the everyday flaws of each kind of camera."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from msn_core.data.simulate import smooth_noise
+from msn_core.sensors.depth import to_metres
+from msn_core.sensors.view import Array, View, shrink, warp
+
+
+def random_framing(rng: Generator, *, plain: bool) -> Array:
+    """A map from the output square to the source, both running from -0.5 to 0.5. `plain` only crops and flips."""
+    zoom = rng.uniform(1, 1.5) if not plain and rng.random() < 0.25 else min(1.0, rng.uniform(0.7, 1.1))
+    scale = zoom * np.exp(rng.uniform(-0.15, 0, 2))
+    angle = rng.normal(0, 0.12) if not plain and rng.random() < 0.3 else 0.0
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    shift = rng.uniform(-0.5, 0.5, 2) * np.abs(1 - scale)
+    return np.column_stack([turn * scale * [rng.choice([-1, 1]), 1], shift])
+
+
+def reframe(picture: Array, framing: Array, side: int, *, nearest: bool = False) -> Array:
+    size = np.array(picture.shape[1::-1])
+    linear = size[:, None] * framing[:, :2] / side
+    offset = size * (framing[:, 2] + 0.5) - 0.5 - linear.sum(1) * (side - 1) / 2
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR)
+    return cv2.warpAffine(
+        picture, np.column_stack([linear, offset]), (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT
+    )
+
+
+def add_flaws(modality: str, picture: Array, rng: Generator) -> Array:
+    return {"depth": _flaw_depth, "thermal": _flaw_thermal}.get(modality, _flaw_colour)(picture, rng)
+
+
+def misregister(view: View, rng: Generator) -> View:
+    """Shift a second camera a little; at times, let it see only part of the scene."""
+    side = view.pixels.shape[0]
+    positions = np.indices((side, side), np.float32)[::-1].transpose(1, 2, 0) + rng.normal(0, side * 0.006, 2)
+    if rng.random() < 0.6:
+        return warp(view, positions.astype(np.float32))
+    left, top, right, bottom = (rng.uniform(0, 0.3, 4) * side).astype(int)
+    seen = np.zeros((side, side), np.float32)
+    seen[top : side - bottom, left : side - right] = 1
+    clamped = positions.clip((left, top), (side - 1 - right, side - 1 - bottom)).astype(np.float32)
+    pixels, coverage = warp(view, clamped)
+    return View(pixels, seen if coverage is None else seen * coverage)
+
+
+def ruin(modality: str, picture: Array, rng: Generator) -> Array:
+    """Make a camera nearly useless: dark, blown out, blurred or mostly holes."""
+    side, kind = picture.shape[0], rng.random()
+    if kind < 0.2:
+        return cv2.resize(shrink(picture, int(rng.integers(4, 14))), (side, side), interpolation=cv2.INTER_LINEAR)
+    if modality == "depth" and picture.dtype != np.uint8:
+        return picture * (smooth_noise(side, 8, rng) > rng.uniform(0.5, 2))
+    if modality in ("depth", "thermal"):
+        return blank(modality, side, rng)
+    gain = rng.uniform(5, 20) if kind < 0.35 else rng.uniform(0, 0.08)
+    return _noisy_bytes(picture.astype(np.float32) * gain + rng.uniform(0, 8), rng.uniform(0, 12), rng)
+
+
+def blank(modality: str, side: int, rng: Generator) -> Array:
+    """A scene with nothing in it: a wall, a lens cap or noise."""
+    wall = smooth_noise(side, 2, rng) * rng.choice([0, rng.random()])
+    grain = rng.standard_normal((side, side), np.float32) * rng.choice([0, rng.random()], p=[0.2, 0.8])
+    kind = rng.random()
+    if modality == "thermal":
+        return (295 + 0.3 * wall + 0.2 * grain).astype(np.float32)
+    if modality == "depth":
+        if kind < 0.25:
+            return rng.uniform(0.3, 6, (side, side)).astype(np.float32) * (kind < 0.18)
+        return (2 + rng.choice([0.05, 0.4]) * wall + 0.03 * grain).astype(np.float32)
+    if kind < 0.2:
+        noise = rng.integers(0, 256, (2 * side, 2 * side, 3), np.uint8)
+        return cv2.resize(noise[: rng.integers(side // 2, 2 * side)], (side, side))
+    colour = rng.uniform(0, 12) if kind < 0.45 else rng.uniform(20, 255) * rng.uniform(0.6, 1, 3)
+    return _noisy_bytes(colour * (1 + 0.1 * wall[..., None]) * np.ones(3), rng.uniform(0, 10), rng)
+
+
+def _noisy_bytes(values: Array, sigma: float, rng: Generator) -> Array:
+    return (values + sigma * rng.standard_normal(values.shape, np.float32)).clip(0, 255).astype(np.uint8)
+
+
+def _flaw_colour(rgb: Array, rng: Generator) -> Array:
+    if rng.random() < 0.25:
+        return rgb
+    saturation = 0.0 if rng.random() < 0.06 else rng.uniform(0.6, 1.4)
+    mix = saturation * np.eye(3) + (1 - saturation) / 3
+    rgb = cv2.transform(rgb, mix * rng.uniform(0.92, 1.08, (3, 1)))
+    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2)) * rng.uniform(0.65, 1.25) + rng.normal(0, 8)
+    rgb = cv2.LUT(rgb, curve.clip(0, 255).astype(np.uint8))
+    if rng.random() < 0.08:
+        rgb = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.5, 1.5))
+    return _noisy_bytes(rgb, rng.uniform(2, 10), rng) if rng.random() < 0.08 else rgb
+
+
+def _flaw_depth(depth: Array, rng: Generator) -> Array:
+    if depth.dtype == np.uint8:
+        return depth
+    side, metres = depth.shape[0], to_metres(depth)
+    valid = metres > 0
+    if rng.random() < 0.2 and valid.any():
+        # As the benchmarks store it: 8 bits, near = bright, linear in distance or in its inverse.
+        nearness = np.where(valid, metres, metres.max()) ** rng.choice([-1.0, 1.0])
+        grey = cv2.normalize(nearness, nearness, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
+        return grey if grey.flat[np.where(valid, metres, np.inf).argmin()] > 127 else 255 - grey
+    metres *= 1 + rng.choice([0, 0, 0.001, 0.005]) * rng.standard_normal((side, side), np.float32)
+    if rng.random() < 0.3:
+        metres *= smooth_noise(side, int(rng.integers(5, 40)), rng) < rng.uniform(0.6, 2)
+    if rng.random() < 0.3:  # The shadow beside each near edge.
+        metres *= metres < np.roll(metres, rng.choice([-3, -2, 2, 3]), 1) * 1.15 + 1e3 * ~valid
+    return metres * (rng.random((side, side)) > 0.3) if rng.random() < 0.1 else metres
+
+
+def _flaw_thermal(thermal: Array, rng: Generator) -> Array:
+    if thermal.ndim == 3:
+        return thermal
+    side = thermal.shape[0]
+    heat = thermal.astype(np.float32) - float(thermal.min())
+    heat = (heat / max(float(heat.max()), 1e-6)) ** np.float32(np.exp(rng.normal(0, 0.25)))
+    if rng.random() < 0.2:
+        heat = cv2.resize(shrink(heat, int(rng.integers(side // 3, side))), (side, side))
+    if rng.random() < 0.5:
+        heat += rng.uniform(0, 0.025) * rng.standard_normal((side, side), np.float32)
+        heat += rng.uniform(0, 0.01) * rng.standard_normal((1, side), np.float32)
+    return -heat if rng.random() < 0.12 else heat  # Black-hot.

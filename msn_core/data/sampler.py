@@ -1,0 +1,134 @@
+"""Draws training scenes. A batch depends only on the seed and its number, so a run resumes exactly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from msn_core.data import augment
+from msn_core.data.sets import MASK, LabelledSet
+from msn_core.data.simulate import simulate_depth, simulate_thermal
+from msn_core.errors import InputError
+from msn_core.modalities import Subset
+from msn_core.sensors.colour import to_rgb8
+from msn_core.sensors.files import read_mask, read_picture
+from msn_core.sensors.prepare import check_picture, prepare
+from msn_core.sensors.thermal import drop_telemetry
+from msn_core.sensors.view import Array, View
+
+SIMULATORS = {"depth": simulate_depth, "thermal": simulate_thermal}
+EMPTY_SHARE = 0.03
+RUINED_SHARE = 0.18
+MISREGISTERED_SHARE = 0.3
+# Sets up to this many scenes come round often enough to be worth keeping decoded.
+SMALL_SET = 1000
+LONGEST_SIDE = 640
+
+
+class Scene(NamedTuple):
+    views: dict[str, View]
+    mask: Array  # side x side, uint8
+
+
+@dataclass(frozen=True)
+class Source:
+    """A set, and how often it is drawn for cameras that it has, or for ones that must be simulated."""
+
+    data: LabelledSet
+    weight: float
+    simulated_weight: float
+
+    def weight_for(self, subset: Subset) -> float:
+        missing = set(subset) - set(self.data.modalities)
+        if not missing:
+            return self.weight
+        return self.simulated_weight if "rgb" in self.data.modalities and missing <= SIMULATORS.keys() else 0.0
+
+
+class Sampler:
+    """Fills each slot of a batch with a scene seen by that slot's cameras.
+
+    `plain` is the paper's way: only crops and flips, and one subset for the whole batch.
+    """
+
+    def __init__(
+        self, sources: Sequence[Source], slots: Sequence[Subset], sizes: dict[str, int], *, seed: int, plain: bool
+    ) -> None:
+        self._sources, self._slots, self._sizes, self._seed, self._plain = sources, slots, sizes, seed, plain
+        self._files = [list(source.data.scenes.values()) for source in sources]
+        self._odds = {}
+        for subset in slots:
+            weights = np.array([source.weight_for(subset) for source in sources])
+            if not weights.any():
+                raise InputError(f"no training set has or can simulate {','.join(subset)}; add one or change `batch`")
+            self._odds[subset] = weights / weights.sum()
+
+    def batch(self, number: int) -> list[Scene]:
+        rng = np.random.default_rng([self._seed, number])
+        count = len(self._slots)
+        slots = [self._slots[rng.integers(count)]] * count if self._plain else self._slots
+        return [self._scene(subset, number * count + slot, rng) for slot, subset in enumerate(slots)]
+
+    def _scene(self, subset: Subset, serial: int, rng: Generator) -> Scene:
+        side = max(self._sizes.values())
+        if not self._plain and rng.random() < EMPTY_SHARE:
+            pictures = {name: augment.blank(name, self._sizes[name], rng) for name in subset}
+            return Scene(self._prepare(pictures), np.zeros((side, side), np.uint8))
+        pictures, mask = self._draw(subset, serial, side, rng)
+        if self._plain:
+            return Scene(self._prepare(pictures), mask)
+        pictures = {name: augment.add_flaws(name, picture, rng) for name, picture in pictures.items()}
+        ruined = len(subset) > 1 and rng.random() < RUINED_SHARE
+        if ruined:
+            name = subset[0] if rng.random() < 0.4 else subset[rng.integers(len(subset))]
+            pictures[name] = augment.ruin(name, pictures[name], rng)
+        views = self._prepare(pictures)
+        for name in subset[1:]:
+            if not ruined and rng.random() < MISREGISTERED_SHARE:
+                views[name] = augment.misregister(views[name], rng)
+        return Scene(views, mask)
+
+    def _draw(self, subset: Subset, serial: int, side: int, rng: Generator) -> tuple[dict[str, Array], Array]:
+        """A reframed scene, with the cameras that it lacks simulated."""
+        scenes = self._files[rng.choice(len(self._sources), p=self._odds[subset])]
+        lap, place = divmod(serial, len(scenes))
+        files = scenes[_shuffled(len(scenes), self._seed, lap)[place]]
+        load = _load_kept if len(scenes) <= SMALL_SET else _load
+        framing = augment.random_framing(rng, plain=self._plain)
+        wanted = {name if name in files else "rgb" for name in subset}
+        real = {
+            name: augment.reframe(load(name, files[name]), framing, self._sizes[name], nearest=name == "depth")
+            for name in wanted
+        }
+        mask = augment.reframe(load(MASK, files[MASK]), framing, side)
+        return {
+            name: real[name] if name in real else SIMULATORS[name](real["rgb"], mask, self._sizes[name], rng)
+            for name in subset
+        }, mask
+
+    def _prepare(self, pictures: dict[str, Array]) -> dict[str, View]:
+        return {name: prepare(name, check_picture(name, p), self._sizes[name]) for name, p in pictures.items()}
+
+
+@lru_cache(maxsize=64)
+def _shuffled(count: int, seed: int, lap: int) -> Array:
+    return np.random.default_rng([seed, lap, count]).permutation(count)
+
+
+def _load(role: str, path: Path) -> Array:
+    picture = read_mask(path) if role == MASK else check_picture(role, read_picture(path))
+    if role == "thermal":
+        picture = drop_telemetry(picture)
+    elif role not in (MASK, "depth"):
+        picture = to_rgb8(picture)
+    scale = LONGEST_SIDE / max(picture.shape[:2])
+    method = cv2.INTER_NEAREST if role == "depth" else cv2.INTER_AREA
+    return picture if scale >= 1 else cv2.resize(picture, None, fx=scale, fy=scale, interpolation=method)
+
+
+_load_kept = lru_cache(maxsize=8192)(_load)

@@ -1,0 +1,1 @@
+"""Scoring predictions against labelled sets. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""Training from a recipe. Needs the `train` extra."""

@@ -1,0 +1,85 @@
+"""A training recipe, read from YAML."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from msn_core.errors import InputError
+from msn_core.modalities import Subset, parse_subset
+from msn_core.model.config import ModelConfig
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class SetUse(_Strict):
+    weight: NonNegativeFloat = 1
+    simulated_weight: NonNegativeFloat = 0
+    labels: str = "GT"
+
+
+class Recipe(_Strict):
+    """The fields are described in docs/training.md."""
+
+    model: ModelConfig
+    sets: dict[str, SetUse]
+    batch: dict[str, NonNegativeInt]
+    steps: PositiveInt
+    learning_rate: PositiveFloat
+    backbone_learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+    method: Literal["tuned", "paper"] = "tuned"
+    modality_loss: NonNegativeFloat = 1
+    stored_batches: NonNegativeInt = 0
+    pretrained: bool = True
+    seed: NonNegativeInt = 0
+
+    @property
+    def slots(self) -> list[Subset]:
+        """The cameras of each scene in one process's batch."""
+        return [parse_subset(names, self.model.modalities) for names, count in self.batch.items() for _ in range(count)]
+
+
+def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
+    """Read a shipped recipe or a file, then apply overrides such as `model.fusion=mean`."""
+    shipped = {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
+    path = shipped.get(name, Path(name).expanduser())
+    if not path.is_file():
+        raise InputError(f"no recipe '{name}': use {', '.join(shipped)} or the path of a YAML file")
+    try:
+        fields = yaml.safe_load(path.read_bytes())
+        for override in overrides:
+            _override(fields, override)
+        recipe = Recipe.model_validate(fields)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors())
+        raise InputError(f"{path}: {'; '.join(problems)}") from None
+    if len(recipe.slots) < 2 or not all(recipe.slots):
+        raise InputError(f"{path}: batch needs at least two scenes, each with a camera")
+    return recipe
+
+
+def _override(fields: Any, override: str) -> None:
+    key, equals, value = override.partition("=")
+    *parents, leaf = key.strip().split(".")
+    for parent in parents:
+        fields = fields.get(parent) if isinstance(fields, dict) else None
+    if not equals or not isinstance(fields, dict):
+        raise InputError(f"cannot set '{override}'; write it as steps=500 or model.fusion=mean")
+    fields[leaf] = yaml.safe_load(value)

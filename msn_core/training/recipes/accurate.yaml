@@ -1,0 +1,18 @@
+# MSN on a frozen DINOv2-small. The fields are described in docs/training.md.
+model:
+  backbone: vit_small_patch14_dinov2.lvd142m
+  sizes: {rgb: 336, depth: 224, thermal: 280}
+  widths: [8, 16, 48, 96, 64]
+  decoder_widths: [8, 16, 48, 96]
+  attention_grid: 12
+sets:
+  DUTS: {weight: 40, simulated_weight: 3}
+  MM5: {weight: 1}
+  MSRS: {weight: 2.5, simulated_weight: 0.2}
+batch: {rgb: 9, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 1, "depth,thermal": 1, "rgb,depth,thermal": 1}
+stored_batches: 700
+steps: 1500
+learning_rate: 0.003
+backbone_learning_rate: 0.003
+weight_decay: 0.05
+modality_loss: 0.1

@@ -1,0 +1,17 @@
+# MSN on MobileNetV4. The fields are described in docs/training.md.
+model:
+  backbone: mobilenetv4_conv_small.e2400_r224_in1k
+  sizes: {rgb: 224, depth: 128, thermal: 160}
+  widths: [8, 16, 32, 64, 96]
+  decoder_widths: [8, 16, 32, 64]
+  attention_grid: 7
+sets:
+  DUTS: {weight: 50, simulated_weight: 4}
+  MM5: {weight: 1}
+  MSRS: {weight: 2, simulated_weight: 0.1}
+batch: {rgb: 8, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 2, "depth,thermal": 1, "rgb,depth,thermal": 1}
+steps: 20000
+learning_rate: 0.002
+backbone_learning_rate: 0.0006
+weight_decay: 0.05
+modality_loss: 0.1

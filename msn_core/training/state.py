@@ -1,0 +1,46 @@
+"""Everything that a killed run needs to go on, in one file that is replaced in one step."""
+
+import json
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+from msn_core.errors import InputError
+from msn_core.model.msn import MSN
+from msn_core.model.weights import own_tensors
+from msn_core.training.recipe import Recipe
+
+
+def save_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recipe: Recipe, step: int) -> None:
+    tensors = {f"network/{name}": torch.from_numpy(value) for name, value in own_tensors(network).items()}
+    for index, moments in optimiser.state_dict()["state"].items():
+        tensors |= {f"optimiser/{index}/{name}": value.cpu().contiguous() for name, value in moments.items()}
+    partial = path.with_suffix(".partial")
+    save_file(tensors, partial, {"step": str(step), "recipe": recipe.model_dump_json()})
+    partial.replace(path)
+
+
+def load_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recipe: Recipe) -> int:
+    """Restore the network and the optimiser, and return the number of steps done."""
+    with safe_open(path, "pt") as file:
+        about = file.metadata()
+    saved, wanted = json.loads(about["recipe"]), recipe.model_dump(mode="json")
+    if changed := [key for key in wanted if key != "steps" and saved.get(key) != wanted[key]]:
+        raise InputError(f"{path.parent} holds a run with another {' and '.join(changed)}; choose a new output folder")
+    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+    weights, state = {}, optimiser.state_dict()
+    for key, value in load_file(path).items():
+        part, *names = key.split("/")
+        if part == "network":
+            weights[names[0]] = value
+        else:
+            # The fused optimiser needs each moment laid out in memory as its parameter is.
+            like = parameters[int(names[0])]
+            state["state"].setdefault(int(names[0]), {})[names[1]] = (
+                torch.empty_like(like).copy_(value) if value.ndim else value.clone()
+            )
+    network.load_state_dict(weights, strict=False)
+    optimiser.load_state_dict(state)
+    return int(about["step"])

@@ -1,0 +1,113 @@
+"""The training loop. Under torchrun, each process trains on its own batches."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch.utils.tensorboard import SummaryWriter
+
+from msn_core.allocator import keep_freed_memory
+from msn_core.data.sampler import Sampler, Source
+from msn_core.data.sets import open_set
+from msn_core.errors import ModelError
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.msn import MSN
+from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_tensors
+from msn_core.training.batches import Store, Tensors, as_tensors, collate
+from msn_core.training.depthwise import keep_depthwise_in_fp32
+from msn_core.training.objective import Objective
+from msn_core.training.optimiser import make_optimiser, rate_factor
+from msn_core.training.recipe import Recipe
+from msn_core.training.state import load_state, save_state
+
+# Called with what is being done, how much of it is done, how much there is, and a note.
+Progress = Callable[[str, int, int, str], None]
+
+
+class Trainer:
+    """Trains `recipe` into the folder `out`, going on from the run that is already there, if any."""
+
+    def __init__(self, recipe: Recipe, data: Path, out: Path, *, start: Checkpoint | None, precision: str) -> None:
+        keep_freed_memory(1024)
+        cv2.setNumThreads(1)
+        self.recipe, self.out = recipe, out
+        config = recipe.model
+        self.sources = [
+            Source(open_set(data, name, "train", config.modalities, use.labels), use.weight, use.simulated_weight)
+            for name, use in recipe.sets.items()
+        ]
+        plain = recipe.method == "paper"
+        self.sampler = Sampler(self.sources, recipe.slots, config.sizes, seed=recipe.seed, plain=plain)
+        self.accelerator = Accelerator(
+            cpu=not torch.cuda.is_available(),
+            mixed_precision="no" if precision == "fp32" else precision,
+            # A batch that lacks a camera leaves that camera's batch norms unused.
+            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+        )
+        torch.manual_seed(recipe.seed)
+        self.network = MSN(config, pretrained=recipe.pretrained and not start)
+        self.backbone_sha256 = load_frozen_backbone(self.network) if config.frozen_backbone else ""
+        if start:
+            load_own_tensors(self.network, start.path)
+        self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if self.accelerator.device.type == "cpu":
+            keep_depthwise_in_fp32(self.network)
+        self.optimiser = make_optimiser(self.network, recipe)
+        out.mkdir(parents=True, exist_ok=True)
+        self.state = out / "state.safetensors"
+        self.step = load_state(self.state, self.network, self.optimiser, recipe) if self.state.exists() else 0
+
+    def run(self, progress: Progress, *, compiled: bool, save_every: float) -> Checkpoint:
+        recipe, accelerator = self.recipe, self.accelerator
+        draw = self._stored(progress) if recipe.stored_batches else self._fresh
+        objective = Objective(self.network, recipe)
+        if compiled:
+            objective.compile(dynamic=False)
+        objective, optimiser = accelerator.prepare(objective.train(), self.optimiser)
+        scenes_per_step = len(recipe.slots) * accelerator.num_processes
+        steps_per_epoch = sum(len(source.data.scenes) for source in self.sources) / scenes_per_step
+        board = SummaryWriter(self.out, purge_step=self.step + 1) if accelerator.is_main_process else None
+        saved_at, recent = time.monotonic(), None
+        while self.step < recipe.steps:
+            scenes = draw(self.step * accelerator.num_processes + accelerator.process_index)
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * rate_factor(recipe, self.step, steps_per_epoch)
+            loss = objective(collate(scenes, recipe.model.modalities, accelerator.device))
+            if not loss.isfinite():
+                raise ModelError(f"the loss is not finite at step {self.step}; lower the learning rate")
+            accelerator.backward(loss)
+            optimiser.step()
+            optimiser.zero_grad()
+            self.step += 1
+            recent = loss.item() if recent is None else 0.98 * recent + 0.02 * loss.item()
+            progress("training", self.step, recipe.steps, f"loss {recent:.3f}")
+            if board:
+                board.add_scalar("loss", loss.item(), self.step)
+                if time.monotonic() - saved_at >= save_every or self.step == recipe.steps:
+                    self._checkpoint().write(own_tensors(self.network))
+                    save_state(self.state, self.network, self.optimiser, recipe, self.step)
+                    saved_at = time.monotonic()
+        if board:
+            board.close()
+        accelerator.end_training()
+        return self._checkpoint()
+
+    def _checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.out / "model.safetensors", self.recipe.model, backbone_sha256=self.backbone_sha256)
+
+    def _fresh(self, number: int) -> list[Tensors]:
+        return [as_tensors(scene) for scene in self.sampler.batch(number)]
+
+    def _stored(self, progress: Progress) -> Callable[[int], list[Tensors]]:
+        recipe, accelerator = self.recipe, self.accelerator
+        store = Store(self.out / "store", recipe.stored_batches, len(recipe.slots), recipe.seed)
+        mine = [number for number in store.missing() if number % accelerator.num_processes == accelerator.process_index]
+        for done, number in enumerate(mine, 1):
+            with accelerator.autocast():
+                store.add(number, self.sampler, self.network, accelerator.device)
+            progress("running the frozen backbone", done, len(mine), "")
+        accelerator.wait_for_everyone()
+        return store.batch
