@@ -1,0 +1,1 @@
+"""The amsod ROS 2 node and the `amsod` command."""

@@ -1,0 +1,1 @@
+"""The measurements behind `amsod bench`. Each function returns the rows of one table."""

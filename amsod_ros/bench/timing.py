@@ -1,0 +1,36 @@
+"""Times rivals fairly on a machine whose speed drifts."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+TURNS = 5
+
+
+class Timing(NamedTuple):
+    p50: float  # Milliseconds.
+    p99: float
+    cpu: float  # Milliseconds of all this process's threads, for each call.
+
+
+def time_in_turns(rivals: Mapping[str, Callable[[], object]], seconds: float) -> dict[str, Timing]:
+    """Give each rival `seconds` in all, in short turns. The first call of each turn only warms it up."""
+    samples: dict[str, list[float]] = {name: [] for name in rivals}
+    cpu = dict.fromkeys(rivals, 0.0)
+    for _ in range(TURNS):
+        for name, run in rivals.items():
+            time.sleep(0.03 if len(rivals) > 1 else 0)  # Until the last rival's threads stop spinning.
+            run()
+            end, cpu_before, now = time.perf_counter() + seconds / TURNS, time.process_time(), 0.0
+            while now < end:
+                start = time.perf_counter()
+                run()
+                now = time.perf_counter()
+                samples[name].append((now - start) * 1000)
+            cpu[name] += (time.process_time() - cpu_before) * 1000
+    return {
+        name: Timing(float(np.median(found)), float(np.percentile(found, 99)), cpu[name] / len(found))
+        for name, found in samples.items()
+    }

@@ -1,0 +1,53 @@
+import json
+from dataclasses import asdict, replace
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from amsod_ros.cli.shared import ProgressBar
+from msn_core import Predictor
+from msn_core.model.checkpoint import Checkpoint
+
+
+class Precision(str, Enum):
+    fp32 = "fp32"
+    bf16 = "bf16"
+    fp16 = "fp16"
+
+
+def train(
+    data: Annotated[Path, typer.Option(help="The folder that holds the sets, as <set>/train/{RGB,D,T,GT}.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder. A run that is there goes on.")],
+    recipe: Annotated[str, typer.Argument(help="fast, accurate, paper, or a YAML file.")] = "fast",
+    start: Annotated[
+        str | None, typer.Option("--from", help="Start from this model's architecture and weights.")
+    ] = None,
+    overrides: Annotated[list[str] | None, typer.Option("--set", help="Change the recipe, as in steps=500.")] = None,
+    precision: Annotated[Precision, typer.Option(help="bf16 is faster on recent CPUs and GPUs.")] = Precision.fp32,
+    compiled: Annotated[
+        bool, typer.Option("--compile", help="Use torch.compile: minutes to start, then faster.")
+    ] = False,
+    save_every: Annotated[float, typer.Option(min=0, help="Seconds between checkpoints.")] = 60,
+) -> None:
+    """Train a model into OUTPUT/model.safetensors. Run it under torchrun for several processes."""
+    from msn_core.evaluation.scoring import validation_accuracy
+    from msn_core.training.recipe import load_recipe
+    from msn_core.training.trainer import Trainer
+
+    first = Checkpoint.open(start) if start else None
+    architecture = [f"model={json.dumps(asdict(first.config))}"] if first else []
+    plan = load_recipe(recipe, [*architecture, *(overrides or ())])
+    trainer = Trainer(plan, data, output, start=first, precision=precision.value)
+    leads = trainer.accelerator.is_main_process
+    if leads:
+        scenes = sum(len(source.data.scenes) for source in trainer.sources)
+        print(f"training on {scenes} scenes, on {trainer.accelerator.device}, from step {trainer.step}", flush=True)
+    with ProgressBar() as progress:
+        checkpoint = trainer.run(progress if leads else lambda *_: None, compiled=compiled, save_every=save_every)
+    if leads:
+        labelled = [name for name, use in plan.sets.items() if use.labels == "GT"]
+        accuracy = validation_accuracy(Predictor(checkpoint.path, eager=True), data, labelled)
+        replace(checkpoint, accuracy=accuracy).rewrite()
+        print(f"wrote {checkpoint.path}; validation S-measure: {json.dumps(accuracy)}")

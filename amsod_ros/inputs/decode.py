@@ -1,0 +1,137 @@
+"""Image messages to arrays. Any message gives a picture, or an InputError that says why not.
+
+Messages are read by their field names alone, so rclpy's and rosbags' both work.
+"""
+
+import re
+import struct
+from typing import Any
+
+import cv2
+import numpy as np
+
+from msn_core.errors import InputError
+from msn_core.sensors.calibration import Lens
+from msn_core.sensors.depth import single_channel, to_metres
+from msn_core.sensors.files import decode_picture
+from msn_core.sensors.prepare import check_picture, check_size
+from msn_core.sensors.view import Array
+
+# Encoding: (sample type, samples in a pixel, OpenCV conversion to RGB or None).
+_LAYOUTS: dict[str, tuple[str, int, int | None]] = {
+    "yuv422": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
+    "uyvy": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuv422_yuy2": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
+    "yuyv": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
+    "nv12": ("u1", 1, cv2.COLOR_YUV2RGB_NV12),
+    "nv21": ("u1", 1, cv2.COLOR_YUV2RGB_NV21),
+    "16sc1": ("i2", 1, None),
+    "32sc1": ("i4", 1, None),
+    "32fc1": ("f4", 1, None),
+    "64fc1": ("f8", 1, None),
+}
+# ROS names a Bayer pattern by its first two rows, and OpenCV by its second and third.
+_BAYER = {
+    "rggb": cv2.COLOR_BayerBG2RGB,
+    "bggr": cv2.COLOR_BayerRG2RGB,
+    "gbrg": cv2.COLOR_BayerGR2RGB,
+    "grbg": cv2.COLOR_BayerGB2RGB,
+}
+for _bits, _type in ((8, "u1"), (16, "u2")):
+    _LAYOUTS |= {
+        f"mono{_bits}": (_type, 1, None),
+        f"rgb{_bits}": (_type, 3, None),
+        f"rgba{_bits}": (_type, 4, None),
+        f"bgr{_bits}": (_type, 3, cv2.COLOR_BGR2RGB),
+        f"bgra{_bits}": (_type, 4, cv2.COLOR_BGRA2RGB),
+        f"{_bits}uc1": (_type, 1, None),
+        f"{_bits}uc3": (_type, 3, cv2.COLOR_BGR2RGB),  # OpenCV's own types hold OpenCV's order.
+        f"{_bits}uc4": (_type, 4, cv2.COLOR_BGRA2RGB),
+        **{f"bayer_{pattern}{_bits}": (_type, 1, code) for pattern, code in _BAYER.items()},
+    }
+
+_DEPTH_HEADER = struct.Struct("<iff")
+_OTHER_CODECS = re.compile(r"rvl|zstd|h\.?26[45]|hevc|theora|vp[89]|av1|ffmpeg")
+
+
+def decode_message(camera: str, message: Any, scale: float = 0.0) -> Array:
+    """An Image or CompressedImage as `msn_core` takes it."""
+    return for_camera(
+        camera, decode_raw(message) if hasattr(message, "encoding") else decode_compressed(message), scale
+    )
+
+
+def for_camera(camera: str, picture: Array, scale: float) -> Array:
+    """Check that a picture suits its camera. `scale` is metres for each unit of depth, or 0 for the usual."""
+    picture = check_picture(camera, picture)
+    if camera != "depth":
+        return picture
+    picture = single_channel(picture)
+    if not scale:
+        return picture
+    return to_metres(picture) * np.float32(scale if picture.dtype.kind == "f" else scale * 1000)
+
+
+def stamp_seconds(header: Any) -> float:
+    return header.stamp.sec + header.stamp.nanosec / 1e9
+
+
+def decode_raw(message: Any) -> Array:
+    encoding, width, height, step = message.encoding.lower(), message.width, message.height, message.step
+    if encoding not in _LAYOUTS:
+        raise InputError(
+            f"unknown encoding {message.encoding[:40]!r}; publish rgb8, bgr8, mono8, mono16, 16UC1 or 32FC1"
+        )
+    check_size(width, height)
+    sample, channels, conversion = _LAYOUTS[encoding]
+    dtype = np.dtype((">" if message.is_bigendian else "<") + sample)
+    planar = encoding.startswith("nv")
+    if ((planar or channels == 2) and width % 2) or (planar and height % 2):
+        raise InputError(f"{encoding} needs an even size, not {width}x{height}")
+    rows, row_bytes = height * 3 // 2 if planar else height, width * channels * dtype.itemsize
+    if planar and step * height == len(message.data) and step * 2 == width * 3:
+        step = width  # Some drivers give the buffer's size over its height.
+    if step < row_bytes:
+        raise InputError(f"step is {step}, but a row of {width} {encoding} pixels takes {row_bytes} bytes")
+    if len(message.data) < step * rows:
+        raise InputError(f"the data is {len(message.data)} bytes, but {rows} rows with step {step} take {step * rows}")
+    lines = np.frombuffer(message.data, np.uint8, step * rows).reshape(rows, step)[:, :row_bytes]
+    picture = np.ascontiguousarray(lines).view(dtype).astype(dtype.newbyteorder("="), copy=False)
+    picture = picture.reshape(rows, width, channels) if channels > 1 else picture
+    return picture if conversion is None else cv2.cvtColor(picture, conversion)
+
+
+def decode_compressed(message: Any) -> Array:
+    form, data = message.format.lower(), memoryview(message.data)
+    if codec := _OTHER_CODECS.search(form):
+        raise InputError(f"{codec[0]} is not supported; unpack it with `ros2 run image_transport republish`")
+    if not len(data):
+        raise InputError("the message is empty, as when 16-bit pictures are sent as JPEG; use compressedDepth or PNG")
+    if "compresseddepth" not in form:
+        picture = decode_picture(data)
+        # image_transport packs a Bayer mosaic as if it were grey.
+        mosaic = _LAYOUTS.get(form.partition(";")[0]) if form.startswith("bayer") and picture.ndim == 2 else None
+        return cv2.cvtColor(picture, mosaic[2]) if mosaic and mosaic[2] and picture.dtype.kind == "u" else picture
+    values = decode_picture(data[_DEPTH_HEADER.size :])
+    if not form.startswith("32fc1"):
+        return values
+    _, a, b = _DEPTH_HEADER.unpack(data[: _DEPTH_HEADER.size])
+    with np.errstate(all="ignore"):
+        return np.where(values > 0, np.float32(a) / (values.astype(np.float32) - np.float32(b)), np.float32(np.nan))
+
+
+def decode_lens(info: Any, image_topic: str) -> Lens | None:
+    """The lens in a CameraInfo, or None from a camera that was never calibrated."""
+    k, p = [float(value) for value in info.k], [float(value) for value in info.p]
+    if not (k[0] and info.width and info.height):
+        return None
+    roi = info.roi
+    width, height = (roi.width, roi.height) if roi.width and roi.height else (info.width, info.height)
+    # A rectified picture follows P, and has no distortion left.
+    if "rect" in "/".join(image_topic.split("/")[-3:]).replace("direct", "") and p[0]:
+        return Lens(width, height, p[0], p[5], p[2] - roi.x_offset, p[6] - roi.y_offset)
+    model = info.distortion_model or "plumb_bob"
+    distortion = (
+        (tuple(info.d), model) if any(info.d) or (model == "equidistant" and len(info.d)) else ((), "plumb_bob")
+    )
+    return Lens(width, height, k[0], k[4], k[2] - roi.x_offset, k[5] - roi.y_offset, *distortion)

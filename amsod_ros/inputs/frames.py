@@ -1,0 +1,29 @@
+"""What flows from the cameras to the network."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from msn_core.sensors.view import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    camera: str
+    picture: Array
+    stamp: float  # Seconds on the camera's own clock, with its time_offset added.
+    arrival: float  # Seconds on a steady clock.
+    header: Any = None
+    serial: int = field(default_factory=count().__next__)
+
+
+@dataclass(frozen=True)
+class FrameSet:
+    """Frames that show one moment, the reference first. Within an epoch, its stamps never go back."""
+
+    frames: dict[str, Frame]
+    epoch: int
+
+    @property
+    def reference(self) -> Frame:
+        return next(iter(self.frames.values()))

@@ -1,0 +1,56 @@
+"""Messages in, matched sets out: the same for live topics and for bags."""
+
+from typing import Any
+
+from amsod_ros.inputs.decode import decode_lens, decode_message, stamp_seconds
+from amsod_ros.inputs.frames import Frame, FrameSet
+from amsod_ros.inputs.matcher import Matcher
+from amsod_ros.settings import Settings
+from msn_core import InputError, Lens
+
+
+class Intake:
+    """Decodes messages and feeds the matcher.
+
+    Attributes:
+        lenses: From each camera's camera_info; None from one that is not calibrated.
+        lens_errors: Why a camera's camera_info cannot be used.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.matcher = Matcher(settings)
+        self.lenses: dict[str, Lens | None] = {}
+        self.lens_errors: dict[str, str] = {}
+
+    def configure(self, settings: Settings) -> None:
+        for name, camera in settings.cameras.items():
+            if camera.base_topic != self.settings.cameras[name].base_topic:
+                self.lenses.pop(name, None)
+                self.lens_errors.pop(name, None)
+        self.settings = settings
+        self.matcher.configure(settings)
+
+    def add_image(self, camera: str, message: Any, now: float) -> list[FrameSet]:
+        """A message that cannot be read is noted in the camera's health, and skipped."""
+        options = self.settings.cameras[camera]
+        try:
+            picture = decode_message(camera, message, options.scale)
+        except InputError as error:
+            self.matcher.health[camera].reject(str(error), now)
+            return []
+        stamp = stamp_seconds(message.header) + options.time_offset
+        return self.matcher.add(Frame(camera, picture, stamp, now, message.header))
+
+    def add_info(self, camera: str, info: Any) -> None:
+        try:
+            self.lenses[camera] = decode_lens(info, self.settings.cameras[camera].base_topic)
+            self.lens_errors.pop(camera, None)
+        except InputError as error:
+            self.lenses[camera], self.lens_errors[camera] = None, str(error)
+
+
+def info_topic(image_topic: str) -> str:
+    """The camera_info beside an image topic."""
+    folder, slash, _ = image_topic.rpartition("/")
+    return f"{folder}{slash}camera_info"

@@ -1,0 +1,175 @@
+"""Turns frames into sets. It decides which cameras are in use and when time has jumped; a policy pairs them."""
+
+import math
+from collections import deque
+from typing import Protocol
+
+from amsod_ros.inputs.approximate import ApproximatePolicy
+from amsod_ros.inputs.frames import Frame, FrameSet
+from amsod_ros.inputs.health import DOUBTFUL, Health, State, silence_limit
+from amsod_ros.inputs.nearest import NearestPolicy
+from amsod_ros.inputs.stream import Stream
+from amsod_ros.settings import Settings
+from msn_core.modalities import CAMERAS, Subset
+
+# After a silence of all cameras, the first to send waits this long for the others.
+START_GRACE = 0.04
+# Seconds without a frame from any camera that count as a pause of them all.
+PAUSE = 0.15
+
+
+class Policy(Protocol):
+    deadline: float
+
+    def restart(self) -> None: ...
+    def match(self, cameras: Subset, now: float) -> list[dict[str, Frame]]: ...
+
+
+class Matcher:
+    """Call `add` for each frame, and `poll` at `deadline`. Both return the sets that are ready.
+
+    Attributes:
+        preferred: If set, only these are used while any of them is healthy.
+        in_use: The cameras that sets are made from, the reference first.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.streams = {name: Stream() for name in CAMERAS}
+        self.health = {name: Health() for name in CAMERAS}
+        self.preferred: Subset = ()
+        self.in_use: Subset = ()
+        self.epoch = 0
+        self._reference = ""
+        self._last_stamp = self._jumped_at = self._hold_until = -math.inf
+        self._settings, self._policy = settings, self._make_policy(settings)
+
+    @property
+    def deadline(self) -> float:
+        return self._hold_until if self._hold_until > -math.inf else self._policy.deadline if self.in_use else math.inf
+
+    @property
+    def usable(self) -> Subset:
+        """The healthy active cameras or, failing any, the least doubtful one."""
+        states = {name: self.health[name].state for name in self._settings.active_modalities}
+        healthy = tuple(name for name, state in states.items() if state is State.OK)
+        return healthy or tuple(name for doubt in DOUBTFUL for name, state in states.items() if state is doubt)[:1]
+
+    def configure(self, settings: Settings) -> None:
+        before = self._settings
+        if settings.sync != before.sync:
+            self._policy = self._make_policy(settings)
+        for name in CAMERAS:
+            if settings.cameras[name].source != before.cameras[name].source:
+                self.streams[name], self.health[name] = Stream(), Health()
+                self._reference = "" if name == self._reference else self._reference
+            elif name not in settings.active_modalities:
+                self.streams[name].stop()
+                self.health[name] = Health()
+        self._settings = settings
+        self._choose()
+
+    def add(self, frame: Frame) -> list[FrameSet]:
+        if frame.camera not in self._settings.active_modalities:
+            return []
+        stream, now = self.streams[frame.camera], frame.arrival
+        self._note_silences(frame.camera, now)
+        sets = self._jump(frame) if stream.last and frame.stamp < stream.last.stamp else []
+        self.health[frame.camera].add(frame, stream.last)
+        stream.add(frame)
+        for name, health in self.health.items():
+            if name != frame.camera and health.live:
+                health.watch(frame, self.streams[name].arrival_period)
+        self._choose()
+        self._measure_offset(frame)
+        sets += self.poll(now)
+        self._forget_old(now)
+        return sets
+
+    def poll(self, now: float) -> list[FrameSet]:
+        active = self._settings.active_modalities
+        if now < self._hold_until and not all(self.streams[name].last for name in active):
+            return []
+        self._hold_until = -math.inf
+        sets = []
+        for frames in self._policy.match(self.in_use, now) if self.in_use else ():
+            reference = frames[self.in_use[0]]
+            repeats = self.streams[reference.camera].unstamped and reference.stamp == self._last_stamp
+            complete = len(frames) == len(active) and all(self.health[name].state is State.OK for name in active)
+            if (reference.stamp > self._last_stamp or repeats) and (complete or not self._settings.require_all):
+                self._last_stamp = reference.stamp
+                sets.append(FrameSet(frames, self.epoch))
+        return sets
+
+    def _make_policy(self, settings: Settings) -> Policy:
+        if settings.sync.policy == "message_filters":
+            return ApproximatePolicy(self.streams, settings.sync.slop, settings.sync.queue_size)
+        return NearestPolicy(self.streams, settings.sync.max_lag)
+
+    def _note_silences(self, sender: str, now: float) -> None:
+        """A camera is silent only while another sends, so a paused bag or a stalled node drops none."""
+        quiet = {name: now - (health.heard or 0) for name, health in self.health.items() if health.live}
+        sender_paused = quiet.get(sender, math.inf) > 2 * self.streams[sender].arrival_period
+        if not quiet:
+            self._hold_until = now + START_GRACE
+        elif sender_paused and min(quiet.values()) > PAUSE:
+            for name in quiet:
+                self.health[name].heard = now
+        else:
+            for name, seconds in quiet.items():
+                if name != sender and seconds > silence_limit(self.streams[name].arrival_period):
+                    self.health[name].silent = True
+                    self.streams[name].stop()
+
+    def _jump(self, frame: Frame) -> list[FrameSet]:
+        """A camera's stamps went back. Finish what was waiting, and keep nothing from before."""
+        is_reference = frame.camera == self._reference
+        sets = self.poll(math.inf) if is_reference else []
+        self.streams[frame.camera].frames.clear()
+        if is_reference:
+            for stream in self.streams.values():
+                stream.frames = deque(
+                    f for f in stream.frames if abs(f.stamp - frame.stamp) <= self._settings.sync.max_lag
+                )
+            self._jumped_at = frame.arrival
+            self._new_epoch()
+        return sets
+
+    def _new_epoch(self) -> None:
+        self.epoch += 1
+        self._last_stamp = -math.inf
+        self._policy.restart()
+
+    def _choose(self) -> None:
+        usable = self.usable
+        self.in_use = tuple(name for name in usable if name in self.preferred) or usable
+        if not self.in_use or self.in_use[0] == self._reference:
+            return
+        self._reference = self.in_use[0]
+        reference = self.streams[self._reference]
+        assert reference.last
+        # A new reference whose clock is well behind would otherwise give no masks until it caught up.
+        if self._last_stamp - reference.last.stamp > min(self._settings.sync.max_lag, 0.1 + reference.stamp_period):
+            self._new_epoch()
+        reference.forget_before(math.inf)
+        for stream in self.streams.values():
+            stream.forget_clock()
+
+    def _measure_offset(self, frame: Frame) -> None:
+        if frame.camera == self._reference or not self.in_use:
+            return
+        clock, max_lag = self.streams[self._reference].clock_at(frame.arrival), self._settings.sync.max_lag
+        if clock is not None:
+            # Frames from before a jump are still on their way for a while, and look like a wrong clock.
+            settled = frame.arrival - self._jumped_at > max_lag
+            overridden = bool(self._settings.cameras[frame.camera].time_offset)
+            self.streams[frame.camera].measure(clock - frame.stamp, max_lag, may_distrust=settled and not overridden)
+
+    def _forget_old(self, now: float) -> None:
+        """Keep only what a late camera could still be paired with."""
+        streams = [stream for stream in self.streams.values() if stream.last]
+        reference = self.streams.get(self._reference)
+        slowdown = reference.arrival_period / reference.stamp_period if reference else 1
+        spread = max(abs(stream.lag) + stream.jitter for stream in streams) * slowdown
+        keep = min(2 * spread, self._settings.sync.max_lag) + 3 * max(stream.arrival_period for stream in streams)
+        for stream in streams:
+            stream.forget_before(now - min(keep, self._settings.sync.max_lag + 3 * stream.arrival_period) - START_GRACE)

@@ -1,0 +1,133 @@
+"""The lifecycle node. Configuring loads the model; activating subscribes."""
+
+import gc
+import math
+import time
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+
+from amsod_ros.inputs.report import Level, Report
+from amsod_ros.models import BackgroundLoad, Model, Request, try_loading
+from amsod_ros.outputs.diagnostics import Diagnostics
+from amsod_ros.outputs.publishers import Publishers
+from amsod_ros.parameters import Parameters
+from amsod_ros.session import Session
+from msn_core import InputError
+
+TICK_SECONDS = 0.2
+REMEMBER_REFUSAL_SECONDS = 30.0
+SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+
+
+class AmsodNode(LifecycleNode):
+    """Spin it on a single-threaded executor.
+
+    Raises:
+        InputError: A parameter given at the start is not valid.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("amsod", **options)
+        self._model: Model | None = None
+        self._outputs: Publishers | None = None
+        self._session: Session | None = None
+        self._loading: BackgroundLoad | None = None
+        self._refusal = "", -math.inf
+        self._changed = self.create_guard_condition(self._apply)
+        self._settings_source = Parameters(self, self._changed.trigger)
+        self._settings = self._settings_source.read()
+        self._diagnostics = Diagnostics(self)
+        self.create_timer(TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        service = self._service_change_state
+        service.callback = partial(self._refuse_invalid_transitions, service.callback)
+
+    @property
+    def _request(self) -> Request:
+        return self._settings.model, self._settings.device
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        outcome = try_loading(self._request)
+        if isinstance(outcome, str):
+            self.get_logger().error(outcome)
+            return FAILURE
+        self._adopt(outcome)
+        self._outputs = Publishers(self)
+        return SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        assert self._model and self._outputs
+        try:
+            self._session = Session(self, self._outputs, self._model, self._settings)
+        except Exception as error:  # rclpy would swallow it without a word.
+            self.get_logger().error(f"cannot activate: {error}")
+            return FAILURE
+        return SUCCESS
+
+    def stop(self) -> None:
+        """Unsubscribe and end the worker, in any state."""
+        if self._session:
+            self._session.close()
+        self._session = None
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.stop()
+        return SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.stop()
+        if self._outputs:
+            self._outputs.close()
+        self._model = self._outputs = self._loading = None
+        gc.collect()  # The session's callbacks hold the model in a cycle.
+        return SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def _refuse_invalid_transitions(self, change_state: Any, request: Any, response: Any) -> Any:
+        """Before Kilted, rclpy raises out of `spin` instead."""
+        try:
+            return change_state(request, response)
+        except RuntimeError as error:
+            self.get_logger().warning(f"refused a lifecycle request: {error}")
+            response.success = False
+            return response
+
+    def _apply(self) -> None:
+        """Bring everything in line with the committed parameters, and with a load that has finished."""
+        try:
+            self._settings = self._settings_source.read()
+        except InputError as error:  # A file that a parameter names has gone since it was checked.
+            self.get_logger().error(str(error))
+        if not self._model:
+            return
+        if self._loading and (outcome := self._loading.outcome) is not None:
+            still_wanted, self._loading = self._loading.request == self._request, None
+            if still_wanted and isinstance(outcome, str):
+                model, device = self._model.request
+                self._refusal = f"{outcome}; still running {model}", time.monotonic()
+                self._settings_source.restore(model=model, device=device)
+                self._settings = replace(self._settings, model=model, device=device)
+            elif still_wanted and isinstance(outcome, Model):
+                self._adopt(outcome)
+        if self._request != self._model.request and not self._loading:
+            self._loading = BackgroundLoad(self._request, self._changed.trigger)
+        if self._session:
+            self._session.configure(self._model, self._settings)
+
+    def _adopt(self, model: Model) -> None:
+        self._model, self._refusal = model, ("", -math.inf)
+        self.get_logger().info(f"running {model.request[0]} on {model.predictor.device}")
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        idle = Report(Level.OK, "idle", "inactive" if self._model else "unconfigured")
+        reports = self._session.tick(now) if self._session else {"model": idle}
+        if now - self._refusal[1] < REMEMBER_REFUSAL_SECONDS:
+            reports["model"] = Report(Level.ERROR, "model refused", self._refusal[0], reports["model"].values)
+        self._diagnostics.update(reports, now)
+        if self._outputs:
+            self._outputs.explain_missing()

@@ -1,0 +1,1 @@
+"""One small publisher for each output. None does any work without a subscriber."""

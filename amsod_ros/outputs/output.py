@@ -1,0 +1,52 @@
+"""What every output shares."""
+
+import array
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+
+from amsod_ros.pipeline import Result
+from msn_core.sensors.view import Array
+
+_ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "rgb8", ("uint16", 2): "16UC1", ("float32", 2): "32FC1"}
+
+
+@dataclass(frozen=True)
+class Delivery:
+    result: Result
+    header: Any  # The reference frame's.
+    arrival: float  # Of the reference frame, on the steady clock.
+    masks_per_second: float
+
+
+class Output:
+    topic: ClassVar[str]
+    depth: ClassVar[int] = 5
+
+    def __init__(self, node: Node, message_type: Any) -> None:
+        self.publisher = node.create_publisher(message_type, self.topic, self.depth)
+
+    def offer(self, delivery: Delivery) -> None:
+        if self.publisher.get_subscription_count() and (message := self.message(delivery)) is not None:
+            self.publisher.publish(message)
+
+    def message(self, delivery: Delivery) -> Any:
+        """The message for this mask, or None for none."""
+        raise NotImplementedError
+
+
+def as_bytes(data: Array) -> "array.array[int]":
+    """rclpy checks any other sequence one element at a time."""
+    packed = array.array("B")
+    packed.frombytes(data.ravel().view("u1").data)
+    return packed
+
+
+def image_message(picture: Array, header: Any) -> Image:
+    height, width = picture.shape[:2]
+    encoding = _ENCODINGS[picture.dtype.name, picture.ndim]
+    message = Image(header=header, height=height, width=width, encoding=encoding, step=picture.nbytes // height)
+    message.data = as_bytes(picture)
+    return message

@@ -1,0 +1,78 @@
+"""The mask, the overlay, and the lens that goes with them."""
+
+import time
+from typing import Any
+
+import cv2
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from amsod_ros.outputs.output import Delivery, Output, as_bytes, image_message
+from amsod_ros.rate import RateLimit
+from msn_core import Lens
+from msn_core.sensors.view import Array
+
+
+class MaskOutput(Output):
+    topic = "saliency/mask"
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node, Image)
+
+    def message(self, delivery: Delivery) -> Image:
+        return image_message(delivery.result.mask, delivery.header)
+
+
+class OverlayOutput(Output):
+    topic = "saliency/overlay"
+    depth = 1  # A viewer that stalls must not make us hold or resend old pictures.
+
+    def __init__(self, node: Node, message_type: Any = Image) -> None:
+        super().__init__(node, message_type)
+        self._limit = RateLimit()
+
+    def message(self, delivery: Delivery) -> Any:
+        if not self._limit.allows(time.monotonic(), delivery.result.settings.overlay_fps):
+            return None
+        caption = f"{delivery.result.modalities}  {delivery.masks_per_second:.0f} masks/s"
+        return self.pack(delivery.result.overlay(caption), delivery.header)
+
+    def pack(self, picture: Array, header: Any) -> Any:
+        return image_message(picture, header)
+
+
+class CompressedOverlayOutput(OverlayOutput):
+    topic = "saliency/overlay/compressed"
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node, CompressedImage)
+
+    def pack(self, picture: Array, header: Any) -> CompressedImage:
+        jpeg = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 85))[1]
+        return CompressedImage(header=header, format="rgb8; jpeg compressed bgr8", data=as_bytes(jpeg))
+
+
+class CameraInfoOutput(Output):
+    topic = "saliency/camera_info"
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node, CameraInfo)
+
+    def message(self, delivery: Delivery) -> CameraInfo | None:
+        lens = delivery.result.lens
+        return info_message(lens, delivery.result.rig.size, delivery.header) if lens else None
+
+
+def info_message(lens: Lens, size: tuple[int, int], header: Any) -> CameraInfo:
+    across, down = size[0] / lens.width, size[1] / lens.height
+    fx, fy, cx, cy = lens.fx * across, lens.fy * down, (lens.cx + 0.5) * across - 0.5, (lens.cy + 0.5) * down - 0.5
+    return CameraInfo(
+        header=header,
+        width=size[0],
+        height=size[1],
+        distortion_model=lens.model,
+        d=list(lens.distortion) or [0.0] * 5,
+        k=[fx, 0.0, cx, 0.0, fy, cy, 0.0, 0.0, 1.0],
+        r=[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0],
+        p=[fx, 0.0, cx, 0.0, 0.0, fy, cy, 0.0, 0.0, 0.0, 1.0, 0.0],
+    )

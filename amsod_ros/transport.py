@@ -1,0 +1,37 @@
+"""Fast DDS settings for large images. Apply them before `rclpy.init()`."""
+
+import os
+from pathlib import Path
+
+PROFILES = Path(__file__).parent / "dds"
+# Kilted reads the first, and Humble and Jazzy the second.
+PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+_OWN_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
+
+
+def use_large_image_transport() -> None:
+    """Stock settings take several times longer over a 720p frame, and lose best-effort ones. A user's own win."""
+    if any(map(os.environ.get, (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))) or any(
+        map(os.path.exists, _OWN_FILES)
+    ):
+        return
+    # Our UDP transport is added to ROS's own, so it must keep to loopback when ROS is told to.
+    local = os.environ.get("ROS_LOCALHOST_ONLY") == "1" or (
+        os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
+        and not os.environ.get("ROS_STATIC_PEERS")
+    )
+    profile = PROFILES / ("large_images_loopback.xml" if local else "large_images.xml")
+    os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(profile)))
+
+
+def loopback_environment(domain: int) -> dict[str, str]:
+    """Variables that keep a process's ROS traffic on this machine, in a domain of its own."""
+    return {
+        "ROS_DOMAIN_ID": str(domain),
+        "ROS_STATIC_PEERS": "",
+        **(
+            {"ROS_LOCALHOST_ONLY": "1"}
+            if os.environ.get("ROS_DISTRO") == "humble"
+            else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+        ),
+    }
