@@ -43,7 +43,7 @@ setup(
         "demo": ["psutil", "scikit-image"],
         # Only for machines with no ROS installed.
         "ros-wheels": ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs", "ros-visualization-msgs"],
-        "dev": ["hypothesis", "mypy", "pytest", "ruff", "types-psutil", "types-PyYAML"],
+        "dev": ["hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "types-psutil", "types-PyYAML"],
     },
     entry_points={"console_scripts": ["amsod = amsod_ros.cli.__main__:main", "amsod_node = amsod_ros.__main__:main"]},
     zip_safe=False,

@@ -30,7 +30,9 @@ class Parameters:
             if name not in SPECS and not name.startswith(_BUILT_IN):
                 node.get_logger().warning(f"ignoring {unknown_parameter(name)}")
         # An empty list in a parameter file arrives with no value at all.
-        values = {name: [] if value is None else value for name, value in given.items() if name in SPECS}
+        values: dict[str, Any] = {
+            name: [] if value is None else value for name, value in given.items() if name in SPECS
+        }
         _check(values)
         for name, spec in SPECS.items():
             node.declare_parameter(name, values.get(name, spec.default), _describe(spec), ignore_override=True)

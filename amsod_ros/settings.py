@@ -61,9 +61,8 @@ def _modalities(value: Any) -> Subset:
 
 def _numbers(value: Any) -> tuple[float, ...]:
     """A list, or the same in quotes, since ROS refuses a list that mixes 0 and 0.5."""
-    items = re.findall(
-        r"[^\s,\[\]]+", value if isinstance(value, str) else str(list(value) if hasattr(value, "__iter__") else value)
-    )
+    text = value if isinstance(value, str) else str(list(value) if hasattr(value, "__iter__") else value)
+    items = re.findall(r"[^\s,\[\]']+", text)
     if any(math.isnan(_number(item)) for item in items):
         raise InputError(f"must be a list of numbers, not {value!r}")
     return tuple(map(float, items))

@@ -1,5 +1,6 @@
 """Fast DDS settings for large images. Apply them before `rclpy.init()`."""
 
+import importlib.metadata
 import os
 from pathlib import Path
 
@@ -21,7 +22,12 @@ def use_large_image_transport() -> None:
         and not os.environ.get("ROS_STATIC_PEERS")
     )
     profile = PROFILES / ("large_images_loopback.xml" if local else "large_images.xml")
-    os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(profile)))
+    os.environ[PROFILE_VARIABLES[_before_kilted()]] = str(profile)  # Only one, as Kilted warns of the old name.
+
+
+def _before_kilted() -> bool:
+    wheels = any(importlib.metadata.distributions(name="ros-jazzy-rclpy"))
+    return wheels or os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
 
 
 def loopback_environment(domain: int) -> dict[str, str]:

@@ -10,7 +10,6 @@ from msn_core import AmsodError
 
 app = typer.Typer(
     help="Find salient objects with any mix of colour, depth and thermal cameras.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -31,14 +30,19 @@ for command in (
 
 
 def main() -> None:
-    logging.getLogger("msn_core").addHandler(logging.StreamHandler())
-    logging.getLogger("msn_core").setLevel(logging.INFO)
+    log = logging.getLogger("msn_core")
+    log.handlers, log.level = [logging.StreamHandler()], logging.INFO
     try:
-        app(prog_name="amsod")
+        sys.exit(app(prog_name="amsod", args=sys.argv[1:] or ["--help"], standalone_mode=False) or 0)
     except ModuleNotFoundError as error:
         complain(explain_missing(error))
     except (AmsodError, OSError) as error:
         complain(str(error))
+    except Exception as error:
+        # A mistake in the options. Its class is click's or typer's own, depending on typer's version.
+        if not hasattr(error, "format_message"):
+            raise
+        complain(f"{error.format_message().rstrip('.')}; see --help")
     sys.exit(1)
 
 

@@ -10,6 +10,7 @@ from PIL import Image as Picture
 from amsod_ros.cli.shared import Device, Model, markdown_table
 from amsod_ros.inputs.decode import decode_raw
 from msn_core.modalities import parse_subset
+from msn_core.sensors.view import Array
 
 FRAMES_PER_SUBSET, ANIMATION_SIZE = 8, (400, 300)
 
@@ -60,7 +61,7 @@ def demo(
 
 
 def _frame(message: Any, *, simulated: bool) -> Picture.Image:
-    picture = cv2.resize(decode_raw(message), ANIMATION_SIZE, interpolation=cv2.INTER_AREA)
+    picture: Array = cv2.resize(decode_raw(message), ANIMATION_SIZE, interpolation=cv2.INTER_AREA)
     if simulated:
         picture[:18, -150:] //= 3
         cv2.putText(

@@ -13,6 +13,7 @@ RATE_SLACK = 0.93
 ROOM, DWELL = 1.1, 60.0
 PLENTY, BRIEF_DWELL = 1.5, 3.0
 PATIENCE = 1.0
+AROUND_SWITCH, LARGEST_BIAS = 5, 1.5
 
 
 class CostModel:
@@ -20,11 +21,19 @@ class CostModel:
 
     def __init__(self, encode: Mapping[str, float], decode: list[float]) -> None:
         self._encode, self._decode = encode, decode
-        self._loads: deque[tuple[float, float]] = deque(maxlen=60)
+        self._loads: deque[tuple[float, int, float]] = deque(maxlen=60)  # When, cameras, and time over the warm-up's.
+        self._bias = dict.fromkeys(range(1, len(decode) + 1), 1.0)
 
     def record(self, cameras: int, encoded: Iterable[str], seconds: float, now: float) -> None:
         unloaded = self._decode[cameras - 1] + sum(self._encode[name] for name in encoded)
-        self._loads.append((now, seconds / unloaded))
+        self._loads.append((now, cameras, seconds / unloaded))
+        # The machine's load is the same on both sides of a switch, so a step there is the warm-up's error.
+        # Left in, it would promise room for the cameras just dropped, and the choice would flap.
+        last = list(self._loads)[-2 * AROUND_SWITCH :]
+        before, after = last[:-AROUND_SWITCH], last[-AROUND_SWITCH:]
+        if len(before) >= 3 and all(n != cameras for _, n, _ in before) and all(n == cameras for _, n, _ in after):
+            step = median(load for *_, load in after) / median(load / self._bias[n] for _, n, load in before)
+            self._bias[cameras] = min(max(step, 1 / LARGEST_BIAS), LARGEST_BIAS)
 
     @property
     def measured(self) -> bool:
@@ -32,10 +41,12 @@ class CostModel:
 
     def seconds(self, subset: Subset, rates: Mapping[str, float], fps: float) -> float:
         """A camera slower than `fps` is encoded for only some of the masks."""
-        loads = list(self._loads)
-        recent = [load for index, (when, load) in enumerate(reversed(loads)) if index < 3 or when > loads[-1][0] - 2]
+        newest = list(self._loads)[::-1]
+        loads = [
+            load / self._bias[n] for age, (when, n, load) in enumerate(newest) if age < 3 or when > newest[0][0] - 2
+        ]
         encode = sum(self._encode[name] * (min(1.0, rates[name] / fps) if name != subset[0] else 1) for name in subset)
-        return (encode + self._decode[len(subset) - 1]) * (median(recent) if recent else 1)
+        return (encode + self._decode[len(subset) - 1]) * self._bias[len(subset)] * median(loads)
 
 
 class Chooser:

@@ -26,9 +26,11 @@ def role_of(sighting: Sighting) -> str | None:
     if _NEITHER.search(topic):
         return None
     # A colour topic may sit under a name such as /depth_camera, so its end says more than its start.
-    words = re.findall(r"depth|colou?r|rgb(?!d)", topic.replace("depth_to_color", "depth"))
-    if words[-1:] == ["depth"] and (encoding in ("", "mono16", "16uc1", "32fc1") or "depth" in topic.split("/")[-2:]):
+    words = re.findall(r"depth|colou?r|rgb(?!d)", re.sub(r"depth_to_\w+|/stereo/image", "/depth/", topic))
+    if words[-1:] == ["depth"] and encoding in ("", "png", "tiff", "mono16", "16uc1", "32fc1"):
         return "depth"
+    if "depth" in topic.split("/") or "depth_to_" in topic:
+        return "depth"  # Even in colour, so that the colouriser gets the blame.
     if sighting.size in _THERMAL_SIZES and not words:
         return "thermal"
     return "depth" if encoding in ("16uc1", "32fc1") else "rgb"

@@ -17,6 +17,8 @@ CONVINCING = 3
 LEAST_VALID_DEPTH = 0.01
 DARK_BELOW, LIGHT_ABOVE = 10, 16
 MOVED_LEVELS, MOVED_SHARE = 24, 0.002
+# A repeated picture is right again once the scene has been back as it was for this long.
+THAW_SECONDS = 1.5
 
 
 class State(Enum):
@@ -38,12 +40,13 @@ class Health:
         self.heard: float | None = None  # When the last good frame came.
         self.error = ""  # Why the last bad frame could not be read.
         self.error_at = -np.inf
-        self.bad_frames = 0
+        self.frames = self.bad_frames = 0
         self.dark = False
         self.frozen = False
         self.silent = False
         self.still_since: float | None = None  # When the picture that it is now repeating first came.
         self.witnessed: dict[str, Array] = {}  # The other cameras' scenes when the repeats began.
+        self._moved_at = -np.inf
         self._owed = 0
         self._no_depth = False
         self._depth_streak = 0
@@ -77,21 +80,23 @@ class Health:
             self.dark = bool(colours.mean() < (LIGHT_ABOVE if self.dark else DARK_BELOW))
         self._owed = CONVINCING - 1 if self.silent else max(0, self._owed - 1)
         self.heard, self.silent = frame.arrival, False
+        self.frames += 1
 
     def reject(self, error: str, now: float) -> None:
         self.error, self.error_at = error, now
         self.bad_frames += 1
 
     def watch(self, witness: Frame, period: float) -> None:
-        """While this camera repeats itself, see whether another camera's scene moves."""
-        if self.still_since is None or self.frozen:
+        """While this camera repeats itself, see whether another camera's scene is still as it was."""
+        if self.still_since is None or self.heard is None:
             return
         scene = cv2.blur(prepare(witness.camera, witness.picture, 64).pixels[..., 0], (3, 3))
         before = self.witnessed.setdefault(witness.camera, scene)
-        moved = np.mean(cv2.absdiff(scene, before) > MOVED_LEVELS) > MOVED_SHARE
-        assert self.heard is not None
-        if moved and self.heard - self.still_since > (FROZEN_AFTER_PERIODS + 0.5) * period:
-            self.frozen = True
+        if np.mean(cv2.absdiff(scene, before) > MOVED_LEVELS) > MOVED_SHARE:
+            self._moved_at = witness.arrival
+            self.frozen = self.heard - self.still_since > (FROZEN_AFTER_PERIODS + 0.5) * period
+        elif witness.arrival - self._moved_at > THAW_SECONDS:
+            self.frozen = False
 
 
 def silence_limit(period: float) -> float:

@@ -63,7 +63,7 @@ class Matcher:
                 self.streams[name], self.health[name] = Stream(), Health()
                 self._reference = "" if name == self._reference else self._reference
             elif name not in settings.active_modalities:
-                self.streams[name].stop()
+                self.streams[name].stop(listening=False)
                 self.health[name] = Health()
         self._settings = settings
         self._choose()
@@ -118,7 +118,7 @@ class Matcher:
             for name, seconds in quiet.items():
                 if name != sender and seconds > silence_limit(self.streams[name].arrival_period):
                     self.health[name].silent = True
-                    self.streams[name].stop()
+                    self.streams[name].stop(listening=True)
 
     def _jump(self, frame: Frame) -> list[FrameSet]:
         """A camera's stamps went back. Finish what was waiting, and keep nothing from before."""
@@ -142,6 +142,8 @@ class Matcher:
     def _choose(self) -> None:
         usable = self.usable
         self.in_use = tuple(name for name in usable if name in self.preferred) or usable
+        if not self.in_use:
+            self._reference = ""
         if not self.in_use or self.in_use[0] == self._reference:
             return
         self._reference = self.in_use[0]

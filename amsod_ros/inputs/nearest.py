@@ -45,7 +45,7 @@ class NearestPolicy:
         arrival = by_arrival(stream, reference)
         time: Callable[[Frame], float] = attrgetter("arrival" if arrival else "stamp")
         own, other = ((s.arrival_period if arrival else s.stamp_period) for s in (stream, reference))
-        lag, jitter = (0.0, 0.0) if arrival else (max(stream.lag, 0.0), stream.jitter)
+        lag, jitter = (0.0, 0.0) if arrival or not stream.measured else (max(stream.lag, 0.0), stream.jitter)
         best = min(reversed(stream.frames), key=lambda found: abs(time(found) - time(frame)), default=None)
         if best is None:
             return None, -math.inf

@@ -53,8 +53,10 @@ def camera_report(intake: Intake, camera: str, link: Link, now: float) -> Report
         "in_use": str(flowing and camera in intake.matcher.in_use).lower(),
         "rate_hz": f"{1 / stream.arrival_period if flowing and stream.measured else 0:.1f}",
         "clock_offset_s": f"{stream.offset:.3f}",
+        "frames": str(health.frames),
         "bad_frames": str(health.bad_frames),
     }
+    problem: tuple[str, str] | None
     if now - health.error_at < REMEMBER_ERROR_SECONDS:
         problem = "undecodable", f"skipping undecodable frames on {link.topic}: {health.error}"
     elif not flowing:

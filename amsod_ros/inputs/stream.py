@@ -24,6 +24,7 @@ class Stream:
         self.off_clock = False  # The offset is worth a warning.
         self.distrusted = False  # The offset is too large to be a late delivery.
         self._repeats = 0
+        self._before: tuple[float, float] | None = None
         self._stamp_steps: deque[float] = deque(maxlen=HISTORY)
         self._arrival_steps: deque[float] = deque(maxlen=HISTORY)
         self._offsets: deque[float] = deque(maxlen=HISTORY)
@@ -57,12 +58,12 @@ class Stream:
         return max(self._lags) - self.lag if self._lags else 0.0
 
     def add(self, frame: Frame) -> None:
-        if self.last:
-            self._arrival_steps.append(frame.arrival - self.last.arrival)
-            self._repeats = self._repeats + 1 if frame.stamp == self.last.stamp else 0
-            if frame.stamp > self.last.stamp:
-                self._stamp_steps.append(frame.stamp - self.last.stamp)
-        self.last = frame
+        if before := self._before:
+            self._arrival_steps.append(frame.arrival - before[0])
+            self._repeats = self._repeats + 1 if frame.stamp == before[1] else 0
+            if frame.stamp > before[1]:
+                self._stamp_steps.append(frame.stamp - before[1])
+        self.last, self._before = frame, (frame.arrival, frame.stamp)
         self.frames.append(frame)
         while len(self.frames) > min(MOST_FRAMES, max(2, MOST_BYTES // frame.picture.nbytes)):
             self.frames.popleft()
@@ -72,10 +73,10 @@ class Stream:
         while len(self.frames) > 2 and self.frames[0].arrival < arrival:
             self.frames.popleft()
 
-    def stop(self) -> None:
-        """Drop its frames. What was learnt of its rate and clock serves when it is back."""
+    def stop(self, *, listening: bool) -> None:
+        """Drop its frames. While we listen, the gap counts towards its period, since it may just be slow."""
         self.frames.clear()
-        self.last = None
+        self.last, self._before = None, self._before if listening else None
 
     def clock_at(self, arrival: float) -> float | None:
         """What this camera would stamp a frame arriving then; None if it has not been heard lately."""

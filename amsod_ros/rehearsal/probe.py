@@ -56,7 +56,7 @@ class Probe:
     def listen(self, kind: Any, topic: str, keep: int = 100) -> deque[Any]:
         """The newest messages of a topic, from now on."""
         messages: deque[Any] = deque(maxlen=keep)
-        self.node.create_subscription(kind, topic, messages.append, 10)
+        self.node.create_subscription(kind, topic, lambda message: messages.append(message), 10)
         return messages
 
     def call(self, kind: Any, service: str, timeout: float = 10, **fields: Any) -> Any:

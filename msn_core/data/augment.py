@@ -117,7 +117,7 @@ def _flaw_thermal(thermal: Array, rng: Generator) -> Array:
     if thermal.ndim == 3:
         return thermal
     side = thermal.shape[0]
-    heat = thermal.astype(np.float32) - float(thermal.min())
+    heat: Array = thermal.astype(np.float32) - float(thermal.min())
     heat = (heat / max(float(heat.max()), 1e-6)) ** np.float32(np.exp(rng.normal(0, 0.25)))
     if rng.random() < 0.2:
         heat = cv2.resize(shrink(heat, int(rng.integers(side // 3, side))), (side, side))

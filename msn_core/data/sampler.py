@@ -71,7 +71,7 @@ class Sampler:
     def batch(self, number: int) -> list[Scene]:
         rng = np.random.default_rng([self._seed, number])
         count = len(self._slots)
-        slots = [self._slots[rng.integers(count)]] * count if self._plain else self._slots
+        slots = [self._slots[int(rng.integers(count))]] * count if self._plain else self._slots
         return [self._scene(subset, number * count + slot, rng) for slot, subset in enumerate(slots)]
 
     def _scene(self, subset: Subset, serial: int, rng: Generator) -> Scene:

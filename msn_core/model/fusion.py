@@ -80,7 +80,11 @@ class DynamicFusion(nn.Module):
         if self.config.fusion == "global":
             length *= int(scores.shape[1])
             scores = scores.sum(1, keepdim=True)
-        scales = {"modalities": count[..., None].sqrt(), "sqrt_pixels": math.sqrt(length), "pixels": length}
+        scales: dict[str, Tensor | float] = {
+            "modalities": count[..., None].sqrt(),
+            "sqrt_pixels": math.sqrt(length),
+            "pixels": length,
+        }
         scores = scores / scales[self.config.attention_scale]
         if present is None:
             return scores.softmax(3).mean(2).clamp(min=LEAST_WEIGHT)

@@ -61,6 +61,16 @@ class _Unpacked(nn.Module):
         )
 
 
+def half_precision(network: MSN) -> MSN:
+    """An fp16, channels-last copy. Batch norms stay in fp32, because their variances can pass fp16's range."""
+    copy = deepcopy(network)
+    norms = {layer: deepcopy(layer.state_dict()) for layer in copy.modules() if isinstance(layer, nn.BatchNorm2d)}
+    copy.to(dtype=torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for layer, state in norms.items():
+        layer.float().load_state_dict(state)
+    return copy
+
+
 def packed_halves(network: MSN) -> tuple[dict[str, tuple[nn.Module, list[Tensor]]], list[nn.Module]]:
     """Each modality's encoder with blank inputs, and the decoders for one camera and up."""
     encoders: dict[str, tuple[nn.Module, list[Tensor]]] = {}
@@ -79,7 +89,7 @@ class CudaEngine:
     def __init__(self, network: MSN, device: str) -> None:
         self._device = device
         self.description = f"{device} ({torch.cuda.get_device_name(device)}, fp16, CUDA graphs)"
-        self._network = deepcopy(network).to(device, torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network = half_precision(network).to(device)
         with torch.cuda.device(device):
             encoders, decoders = packed_halves(self._network)
             self._encoders = {modality: _Graph(*encoder) for modality, encoder in encoders.items()}

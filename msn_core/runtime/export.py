@@ -71,7 +71,7 @@ def disagreement(network: MSN, subset: Sequence[str], path: Path) -> float:
     from msn_core.runtime.quiet_openvino import ov
 
     views = trial_views(network.config.sizes)
-    inputs = {}
+    inputs: dict[str, Any] = {}
     for name in subset:
         pixels, coverage = views[name]
         seen = np.ones(pixels.shape[:2]) if coverage is None else coverage
@@ -79,7 +79,11 @@ def disagreement(network: MSN, subset: Sequence[str], path: Path) -> float:
     graph = ov.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     eager = EagerEngine(network, "cpu")
     expected = eager.decode([eager.encode(name, views[name]) for name in subset])
-    return float(np.abs(graph({port: inputs[port.any_name] for port in graph.inputs})[0][0, 0] - expected).max())
+    return float(
+        np.abs(
+            graph({port: inputs[min(port.names & inputs.keys())] for port in graph.inputs})[0][0, 0] - expected
+        ).max()
+    )
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ class Lens:
 
     def rays(self, places: Array) -> Array:
         """The direction (x, y, 1) in the optical frame that each of N x 2 places looks along."""
-        flat = (places * (self.width, self.height) - 0.5 - (self.cx, self.cy)) / (self.fx, self.fy)
+        flat: Array = (places * (self.width, self.height) - 0.5 - (self.cx, self.cy)) / (self.fx, self.fy)
         if len(flat) and (self.model == "equidistant" or any(self.distortion)):
             arguments = flat[:, None].astype(np.float64), np.eye(3), np.array(self.distortion)
             if self.model == "equidistant":

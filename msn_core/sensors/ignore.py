@@ -22,6 +22,6 @@ def kept_pixels(path: str, side: int) -> Array:
 
 
 def hide(view: View, kept: Array) -> View:
-    """Paint over what is ignored, so that it cannot draw attention from the rest, and mark it unseen."""
+    """Paint over what is not kept, so that it cannot draw attention from the rest, and mark it unseen."""
     channels = [fill_holes(channel * kept, kept) for channel in cv2.split(view.pixels)]
     return View(cv2.merge(channels).round().astype(np.uint8), kept if view.coverage is None else kept * view.coverage)

@@ -12,6 +12,8 @@ from msn_core.sensors.view import Array, fill_holes
 
 # Parallax is worked out for this distance where there is no depth camera.
 ASSUMED_METRES = 2.0
+# A point is hidden by one in the same direction that is nearer by more than this factor.
+HIDDEN_BEYOND = 1.2
 
 
 class Pair(NamedTuple):
@@ -51,19 +53,34 @@ def fixed_places(pair: Pair, side: int) -> Array | None:
         matrix = to_camera @ _to_colour_pixels(pair.reference, pair.reference_size, pair.colour_size)
         places = cv2.perspectiveTransform(grid(side)[None], matrix).clip(-9, 9).reshape(side, side, 2)
     elif pair.lenses:
-        places = places_at(pair, np.full((side, side), ASSUMED_METRES, np.float32))
+        places, _ = places_at(pair, np.full((side, side), ASSUMED_METRES, np.float32))
     else:
         return None
     return None if np.abs(places.reshape(-1, 2) - grid(side)).max() < 1e-3 and not pair.has_parallax else places
 
 
-def places_at(pair: Pair, metres: Array) -> Array:
-    """The same, given the depth (0 in holes) at each place of a square grid over the reference."""
+def places_at(pair: Pair, metres: Array) -> tuple[Array, Array]:
+    """The same, given the depth (0 in holes) on a square grid over the reference.
+
+    Also returns 1 for each cell, or 0 where something nearer hides it from the camera.
+    """
     assert pair.lenses
     side, measured = metres.shape[0], (metres > 0).astype(np.float32)
     distance = fill_holes(metres, measured) if measured.any() else np.full_like(metres, ASSUMED_METRES)
-    points = grid_rays(pair.lenses[1], side) * distance.reshape(-1, 1)
-    return pair.lenses[0].project(_move(points, np.linalg.inv(pair.to_reference()))).reshape(side, side, 2)
+    points = _move(grid_rays(pair.lenses[1], side) * distance.reshape(-1, 1), np.linalg.inv(pair.to_reference()))
+    places = pair.lenses[0].project(points)
+    nearest, cells = _nearest(places, points[:, 2], side * 2 // 3)
+    visible = (points[:, 2] < HIDDEN_BEYOND * nearest[cells]) | (cells < 0)
+    return places.reshape(side, side, 2), visible.reshape(side, side).astype(np.float32)
+
+
+def _nearest(places: Array, metres: Array, side: int) -> tuple[Array, Array]:
+    """The least distance in each cell of a grid, then of what falls outside it; and each point's cell, or -1."""
+    column, row = np.floor(places * side).astype(np.intp).T
+    cells = np.where((column >= 0) & (column < side) & (row >= 0) & (row < side), row * side + column, -1)
+    nearest = np.full(side * side + 1, np.inf, np.float32)
+    np.minimum.at(nearest, cells, metres)
+    return nearest, cells
 
 
 def depth_on_reference(pair: Pair, depth: Array, side: int) -> Array:
@@ -77,11 +94,8 @@ def depth_on_reference(pair: Pair, depth: Array, side: int) -> Array:
     dense = side * 3 // 2  # Enough points that a wider lens still fills the grid.
     metres = to_metres(cv2.resize(depth, (dense, dense), interpolation=cv2.INTER_NEAREST_EXACT)).reshape(-1, 1)
     points = _move(grid_rays(pair.lenses[0], dense) * metres, pair.to_reference())
-    column, row = np.floor(pair.lenses[1].project(points) * side).astype(np.intp).T
-    seen = (metres[:, 0] > 0) & (column >= 0) & (column < side) & (row >= 0) & (row < side)
-    nearest = np.full(side * side, np.inf, np.float32)
-    np.minimum.at(nearest, (row * side + column)[seen], points[seen, 2])
-    return to_metres(nearest.reshape(side, side))
+    distances = np.where(metres[:, 0] > 0, points[:, 2], np.inf)
+    return to_metres(_nearest(pair.lenses[1].project(points), distances, side)[0][:-1].reshape(side, side))
 
 
 @lru_cache(maxsize=8)

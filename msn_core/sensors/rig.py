@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 
+import cv2
 import numpy as np
 
 from msn_core.sensors.calibration import Calibration, Placement
@@ -37,18 +38,26 @@ class Rig:
         """A camera's picture as network input, lined up with the reference."""
         pair = self._pair(modality)
         places = None if modality == self.reference else fixed_places(pair, side)
-        if places is not None and pair.has_parallax and (metres := self.depth(side)) is not None:
-            places = places_at(pair, metres)
+        metres = self.depth(side) if places is not None and pair.has_parallax else None
+        if modality == "depth" and metres is not None:
+            return prepare(modality, metres, side)
         view = prepare(modality, self.pictures[modality], side)
         if pair.camera.ignore:
             view = hide(view, kept_pixels(pair.camera.ignore, side))
-        return view if places is None else warp(view, places * side - 0.5)
+        if metres is None:
+            return view if places is None else warp(view, places * side - 0.5)
+        places, visible = places_at(pair, metres)
+        return hide(warp(view, places * side - 0.5), visible)
 
     def depth(self, side: int) -> Array | None:
         """Metres on a square grid over the reference, 0 where unknown; None without metric depth."""
         if not self._has_metric_depth():
             return None
-        return depth_on_reference(self._pair("depth"), single_channel(self.pictures["depth"]), side)
+        pair, depth = self._pair("depth"), single_channel(self.pictures["depth"])
+        if pair.camera.ignore:
+            kept = cv2.resize(kept_pixels(pair.camera.ignore, side), pair.size, interpolation=cv2.INTER_NEAREST)
+            depth = np.where(kept, depth, depth.dtype.type(0))
+        return depth_on_reference(pair, depth, side)
 
     def hide_ignored(self, saliency: Array) -> Array:
         ignore = self.placement(self.reference).ignore

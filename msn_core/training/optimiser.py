@@ -1,21 +1,57 @@
 """The optimiser and its learning-rate schedule."""
 
+import re
+from copy import deepcopy
+
 import torch
 
+from msn_core.model.config import LEVELS
 from msn_core.model.msn import MSN
 from msn_core.training.recipe import Recipe
 
 WARM_UP_STEPS = 150
 DECAY_SHARE = 0.6
+# At the full rate the gates saturate within a few hundred steps, and then shut channels for good.
+GATE_RATE = 0.1
 
 
-def make_optimiser(network: MSN, recipe: Recipe) -> torch.optim.Optimizer:
+@torch.no_grad()
+def level_scales(network: MSN) -> list[float]:
+    """How large each level's features run, at least 1. MobileNetV4's last two are 15 times its first three."""
+    config = network.config
+    if config.frozen_backbone:
+        return [1.0] * LEVELS
+    noise = torch.randint(256, (4, 128, 128, 3), generator=torch.Generator().manual_seed(0))
+    levels = deepcopy(network.extractor).train()(config.modalities[0], noise, None, None)
+    return [max(1.0, round(float(level.std()), 1)) for level in levels]
+
+
+@torch.no_grad()
+def fit_projections(network: MSN, scales: list[float]) -> None:
+    """Shrink fresh fusion weights to suit their inputs, or attention starts one-hot and never learns."""
+    for fusion, scale in zip(network.fusions, scales, strict=True):
+        for parameter in fusion.parameters():
+            parameter.div_(scale if parameter.ndim > 1 else 1)
+
+
+def _peak_rate(name: str, is_weight: bool, recipe: Recipe, scales: list[float]) -> float:
+    if recipe.method == "paper":
+        return recipe.backbone_learning_rate if ".backbones." in name else recipe.learning_rate
+    if ".backbones." in name:  # Its norms are what adapts to each modality, so they move faster.
+        return recipe.backbone_learning_rate if is_weight else recipe.learning_rate / 2
+    # Adam's steps have one size whatever the input, so layers with large inputs need smaller ones.
+    if found := re.search(r"(gates|fusions)\.(\d)", name):
+        rate = recipe.learning_rate * (GATE_RATE if found[1] == "gates" else 1)
+        return rate / scales[int(found[2])] if is_weight else rate
+    return recipe.learning_rate
+
+
+def make_optimiser(network: MSN, recipe: Recipe, scales: list[float]) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
-            rate = recipe.backbone_learning_rate if ".backbones." in name else recipe.learning_rate
             decay = recipe.weight_decay if parameter.ndim > 1 or recipe.method == "paper" else 0.0
-            groups.setdefault((rate, decay), []).append(parameter)
+            groups.setdefault((_peak_rate(name, parameter.ndim > 1, recipe, scales), decay), []).append(parameter)
     options = [{"params": params, "peak": rate, "weight_decay": decay} for (rate, decay), params in groups.items()]
     if recipe.method == "paper":
         return torch.optim.SGD(options, momentum=0.9, nesterov=True)  # The paper does not give its momentum.

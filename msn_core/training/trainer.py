@@ -19,7 +19,7 @@ from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_t
 from msn_core.training.batches import Store, Tensors, as_tensors, collate
 from msn_core.training.depthwise import keep_depthwise_in_fp32
 from msn_core.training.objective import Objective
-from msn_core.training.optimiser import make_optimiser, rate_factor
+from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
 from msn_core.training.recipe import Recipe
 from msn_core.training.state import load_state, save_state
 
@@ -33,6 +33,7 @@ class Trainer:
     def __init__(self, recipe: Recipe, data: Path, out: Path, *, start: Checkpoint | None, precision: str) -> None:
         keep_freed_memory(1024)
         cv2.setNumThreads(1)
+        torch.set_flush_denormal(True)  # Dead channels decay into denormals, which CPUs handle slowly.
         self.recipe, self.out = recipe, out
         config = recipe.model
         self.sources = [
@@ -52,10 +53,13 @@ class Trainer:
         self.backbone_sha256 = load_frozen_backbone(self.network) if config.frozen_backbone else ""
         if start:
             load_own_tensors(self.network, start.path)
+        scales = level_scales(self.network)
+        if not start:
+            fit_projections(self.network, scales)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if self.accelerator.device.type == "cpu":
             keep_depthwise_in_fp32(self.network)
-        self.optimiser = make_optimiser(self.network, recipe)
+        self.optimiser = make_optimiser(self.network, recipe, scales)
         out.mkdir(parents=True, exist_ok=True)
         self.state = out / "state.safetensors"
         self.step = load_state(self.state, self.network, self.optimiser, recipe) if self.state.exists() else 0

@@ -11,7 +11,7 @@ sets:
   MSRS: {weight: 2.5, simulated_weight: 0.2}
 batch: {rgb: 9, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 1, "depth,thermal": 1, "rgb,depth,thermal": 1}
 stored_batches: 700
-steps: 1500
+steps: 1400
 learning_rate: 0.003
 backbone_learning_rate: 0.003
 weight_decay: 0.05

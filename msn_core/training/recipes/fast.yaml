@@ -12,6 +12,6 @@ sets:
 batch: {rgb: 8, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 2, "depth,thermal": 1, "rgb,depth,thermal": 1}
 steps: 20000
 learning_rate: 0.002
-backbone_learning_rate: 0.0006
+backbone_learning_rate: 0.00015
 weight_decay: 0.05
 modality_loss: 0.1

@@ -1,0 +1,47 @@
+# With ROS 2 sourced, everything here uses that ROS. Without, real rclpy comes from PyPI.
+PYTHON ?= python3
+VENV ?= .venv
+PIP_ARGS ?=
+BIN := $(VENV)/bin
+READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
+# A sourced ROS brings pytest plugins that need its own, older pytest.
+PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin
+
+.PHONY: setup demo test lint test-ros test-gpu
+
+setup: $(READY)
+
+$(READY): setup.py
+	@if ls $(VENV)/ready-* 2>/dev/null | grep -qvx '$(READY)'; then \
+		echo "$(VENV) was set up for another ROS; remove it, or pass VENV=another-folder"; exit 1; fi
+ifdef ROS_DISTRO
+	$(PYTHON) -m venv --system-site-packages $(VENV)
+	$(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)" > $(VENV)/constraints.txt
+	$(BIN)/python -m pip install -c $(VENV)/constraints.txt -e ".[train,bag,demo,dev]" $(PIP_ARGS)
+else
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -e ".[train,bag,demo,dev,ros-wheels]" $(PIP_ARGS)
+endif
+	touch $@
+
+demo: $(READY)
+	$(BIN)/amsod demo
+
+lint: $(READY)
+	$(BIN)/python -m ruff check .
+	$(BIN)/python -m ruff format --check .
+	$(BIN)/python -m mypy
+
+# The node's tests keep to real time, so they never run beside the ones that train and export.
+test: lint
+	$(PYTEST) -n 2 --dist loadfile --ignore test/node
+	$(PYTEST) -n 2 --dist worksteal test/node
+
+# The tests that need ROS packages with no wheel. Each skip names the package that was missing.
+test-ros: $(READY)
+	$(PYTEST) -m ros_package
+
+# Needs a GPU, and PYTHON with torch, timm, OpenCV and pytest. It needs no ROS, venv or network.
+test-gpu:
+	$(PYTHON) -m pytest -m cuda test/core
+	$(PYTHON) -m amsod_ros.cli bench network --device cuda

@@ -1,0 +1,58 @@
+import json
+import re
+
+import pytest
+
+from msn_core.sensors.files import read_picture, write_png
+
+REFERENCE = {"mae": "MAE", "S-measure_alpha05": "S"} | {
+    f"{short}-{measure}": f"{kind} {measure[0].upper()}"
+    for short, kind in (("max", "max"), ("mean", "mean"), ("adp", "adaptive"))
+    for measure in ("fmeasure", "Emeasure")
+}
+
+
+@pytest.fixture
+def evaluate(amsod, tmp_path):
+    def run(*arguments):
+        outcome = amsod("evaluate", *arguments, "--json", tmp_path / "scores.json")
+        assert outcome.code == 0, outcome.complaints
+        return json.loads((tmp_path / "scores.json").read_text())
+
+    return run
+
+
+def test_scores_match_an_outside_tool(evaluate, data):
+    folder = data.parent / "metric-reference"
+    if not folder.is_dir():
+        pytest.skip("there is no metric-reference folder beside AMSOD_DATA")
+    for line in (folder / "expected.txt").read_text().strip().splitlines():
+        dataset, method = re.findall(r"\[(\w+_\d)", line)[:2]
+        (scores,) = evaluate(folder / "gt" / dataset, "--maps", folder / "pred_maps" / method / dataset)
+        expected = {name: float(value) for value, name in re.findall(r"\[([\d.]+) (\S+)\]", line)}
+        assert [scores[ours] for ours in REFERENCE.values()] == pytest.approx(
+            [expected[name] for name in REFERENCE], abs=0.002
+        )
+
+
+def test_every_subset_is_scored_whatever_form_the_masks_have(evaluate, drawn):
+    rows = evaluate(drawn)
+    assert [row["count"] for row in rows] == [3] * 7
+    assert min(row["S"] for row in rows) > 0.85
+    write_png(drawn / "GT/scene0.png", read_picture(drawn / "GT/scene0.png") // 255)
+    write_png(drawn / "GT/scene1.png", read_picture(drawn / "GT/scene1.png")[..., None].repeat(3, 2))
+    assert evaluate(drawn) == rows
+
+
+def test_the_shipped_model_works_on_real_cameras(evaluate, data):
+    scores = {(row["set"], row["cameras"]): row["S"] for row in evaluate(data, "--limit", "25")}
+    assert len(scores) == 1 + 7 + 3 + 3
+    assert min(scores.values()) > 0.6
+    assert scores["DUTS", "rgb"] > 0.75
+
+
+def test_bad_input_is_one_line(amsod, drawn):
+    assert "valid names" in amsod("evaluate", drawn, "--modalities", "lidar").complaints[0]
+    (drawn / "GT/scene1.png").unlink()
+    code, _, (line,) = amsod("evaluate", drawn)
+    assert (code, "has no partner" in line) == (1, True)

@@ -1,0 +1,132 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from msn_core import Predictor
+from msn_core.data.sampler import Sampler, Source
+from msn_core.data.sets import open_set
+from msn_core.modalities import CAMERAS, subsets_of
+from msn_core.training.recipe import RECIPES, load_recipe
+from msn_core.training.trainer import Trainer
+
+RECIPE = """
+model:
+  backbone: mobilenetv4_conv_small
+  sizes: {rgb: 64, depth: 64, thermal: 64, nir: 64}
+  widths: [4, 4, 8, 8, 8]
+  decoder_widths: [4, 4, 8, 8]
+pretrained: false
+sets: {drawn: {}}
+batch: {rgb: 1, "depth,thermal": 1, "rgb,nir": 1}
+steps: 6
+learning_rate: 0.05
+backbone_learning_rate: 0.01
+weight_decay: 0.01
+"""
+
+TWO_PROCESSES = """
+import sys
+from pathlib import Path
+import torch
+from msn_core.training.recipe import load_recipe
+from msn_core.training.trainer import Trainer
+recipe, data, out = sys.argv[1:]
+trainer = Trainer(load_recipe(recipe, ["method=paper"]), Path(data), Path(out), start=None, precision="fp32")
+trainer.run(lambda *_: None, compiled=False, save_every=60)
+torch.save(dict(trainer.network.named_parameters()), f"{out}/{trainer.accelerator.process_index}.pt")
+"""
+
+
+@pytest.fixture
+def recipe(drawn, tmp_path):
+    shutil.copytree(drawn / "RGB", drawn / "NIR")
+    (tmp_path / "recipe.yaml").write_text(RECIPE)
+    return tmp_path / "recipe.yaml"
+
+
+def test_a_killed_run_ends_as_an_unbroken_one_does(amsod, recipe, drawn, tmp_path):
+    def kill(what, done, total, note):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    data = drawn.parents[1]
+    with pytest.raises(KeyboardInterrupt):
+        Trainer(load_recipe(str(recipe)), data, tmp_path / "killed", start=None, precision="fp32").run(
+            kill, compiled=False, save_every=0
+        )
+    assert "from step 3" in amsod("train", recipe, "--data", data, "-o", tmp_path / "killed").out
+    assert amsod("train", recipe, "--data", data, "-o", tmp_path / "whole").code == 0
+    killed, whole = (load_file(tmp_path / name / "model.safetensors") for name in ("killed", "whole"))
+    assert all(np.array_equal(killed[name], whole[name]) for name in whole)
+
+    fourth = Predictor(tmp_path / "whole/model.safetensors", eager=True)
+    assert fourth(nir=np.zeros((30, 40), np.uint8)).shape == (30, 40)
+    assert (
+        "another seed"
+        in amsod("train", recipe, "--data", data, "-o", tmp_path / "whole", "--set", "seed=1").complaints[0]
+    )
+
+
+def test_two_processes_end_with_equal_weights_though_batches_leave_some_unused(recipe, drawn, tmp_path):
+    import torch
+
+    (tmp_path / "run.py").write_text(TWO_PROCESSES)
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
+    arguments = [
+        f"--master-port={20000 + os.getpid() % 9000}",
+        tmp_path / "run.py",
+        recipe,
+        drawn.parents[1],
+        tmp_path / "run",
+    ]
+    subprocess.run([*launcher, *arguments], env=environment, check=True, timeout=120)
+    first, second = (torch.load(tmp_path / f"run/{rank}.pt") for rank in range(2))
+    assert all(torch.equal(first[name], second[name]) for name in first)
+    assert first["extractor.gates.0.weight"].abs().sum() > 0
+
+
+def test_fine_tuning_starts_from_the_shipped_weights(amsod, drawn, tmp_path, predictor):
+    changes = ["--set", "sets={drawn: {}}", "--set", "steps=1", "--set", "batch={rgb: 1, depth: 1}"]
+    assert amsod("train", "--from", "fast", "--data", drawn.parents[1], "-o", tmp_path / "run", *changes).code == 0
+    before, after = (
+        load_file(path)["decoder.heads.0.weight"]
+        for path in (predictor.checkpoint.path, tmp_path / "run/model.safetensors")
+    )
+    assert 0 < np.abs(before - after).max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("step=5", "step: Extra inputs"),
+        ("batch={lidar: 2}", "valid names"),
+        ("sets={gone: {}}", "gone"),
+        ("steps", "steps=500"),
+    ],
+)
+def test_a_bad_recipe_is_one_line(amsod, recipe, drawn, tmp_path, change, cause):
+    code, _, (line,) = amsod("train", recipe, "--data", drawn.parents[1], "-o", tmp_path / "run", "--set", change)
+    assert (code, cause in line) == (1, True)
+
+
+@pytest.mark.parametrize("name", [path.stem for path in RECIPES.glob("*.yaml")])
+def test_shipped_recipes_cover_all_seven_subsets(name):
+    assert set(load_recipe(name).slots) == set(subsets_of(CAMERAS))
+
+
+def test_simulated_cameras_vary_and_do_not_give_the_mask_away(drawn):
+    source = Source(open_set(drawn.parents[1], "drawn", "train", ["rgb"]), 1, 1)
+    sampler = Sampler([source], [("depth",), ("thermal",)], dict.fromkeys(CAMERAS, 64), seed=0, plain=False)
+    batches = [sampler.batch(number) for number in range(100)]
+    for slot, name in enumerate(("depth", "thermal")):
+        drawn_scenes = [batch[slot] for batch in batches if batch[slot].mask.any()]
+        likeness = [np.corrcoef(s.views[name].pixels[..., 0].ravel(), s.mask.ravel())[0, 1] for s in drawn_scenes]
+        assert np.median(likeness) < 0.8
+        assert np.quantile(likeness, 0.9) > 0.4
+    assert min(likeness) < -0.4

@@ -1,0 +1,137 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file, save_file
+
+from msn_core import InputError, ModelError, Predictor
+from msn_core.modalities import CAMERAS, subsets_of
+from msn_core.model.weights import load_network
+from msn_core.runtime import cuda_engine, openvino_engine
+from msn_core.runtime.cache import exported_graphs
+from msn_core.runtime.engine import trial_views
+from support import scenes
+
+PICTURES = {name: scenes.picture(name, scenes.disc()) for name in CAMERAS}
+
+
+@pytest.fixture(scope="module")
+def eager():
+    return Predictor("fast", "cpu", eager=True)
+
+
+@pytest.mark.parametrize("subset", subsets_of(CAMERAS), ids=",".join)
+def test_each_subset_finds_the_object_as_fp32_does(predictor, eager, subset):
+    given = {name: PICTURES[name] for name in subset}
+    found = predictor(**given)
+    assert (found.dtype, found.shape) == (np.float32, scenes.SIZE[::-1])
+    assert scenes.iou(found, scenes.disc()) > 0.85
+    assert np.abs(found - eager(**given)).mean() < 0.005
+
+
+def test_partial_coverage_agrees_with_fp32(predictor, eager):
+    assert cuda_engine.largest_disagreement(predictor.engine, eager.engine, eager.checkpoint.config.sizes) < 0.005
+
+
+def test_a_cpu_without_bf16_or_avx512_runs_right(predictor, eager, tmp_path):
+    np.savez(tmp_path / "in.npz", **PICTURES)
+    code = "import numpy as n, msn_core as m; p = m.Predictor(); print(p.device); n.save('out', p(**n.load('in.npz')))"
+    environment = {**os.environ, "OV_CPU_MAX_ISA": "AVX2", "ONEDNN_MAX_CPU_ISA": "AVX2", "CUDA_VISIBLE_DEVICES": ""}
+    assert "fp32" in subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True)
+    assert np.abs(np.load(tmp_path / "out.npy") - eager(**PICTURES)).max() < 1e-3
+
+
+def test_a_warm_start_imports_nothing_heavy_and_opens_no_socket(predictor):
+    code = """
+import sys
+sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event))
+import amsod_ros.cli.__main__, numpy, msn_core
+msn_core.Predictor(device="auto")(depth=numpy.ones((9, 9)))
+print([name for name in ("torch", "rclpy", "accelerate", "openvino_telemetry") if name in sys.modules])
+"""
+    environment = {**{name: value for name, value in os.environ.items() if name != "CI"}, "CUDA_VISIBLE_DEVICES": ""}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "[]"
+
+
+def test_a_damaged_cache_is_written_again(predictor, tmp_path, monkeypatch):
+    folders = iter([tmp_path, exported_graphs(predictor.checkpoint)])
+    (tmp_path / "decode-1.onnx").write_bytes(b"cut short")
+    monkeypatch.setattr(openvino_engine, "exported_graphs", lambda _: next(folders))
+    assert np.array_equal(Predictor("fast", "cpu")(**PICTURES), predictor(**PICTURES))
+    assert not tmp_path.exists()
+
+
+def test_features_are_reused_for_the_same_frame_only(predictor):
+    other = {"thermal": scenes.picture("thermal", scenes.disc(centre=(0.25, 0.3)))}
+    first = predictor.infer(predictor.rig({"thermal": PICTURES["thermal"]}), {"thermal": 1})
+    assert np.array_equal(predictor.infer(predictor.rig(other), {"thermal": 1}), first)
+    assert not np.allclose(predictor.infer(predictor.rig(other), {"thermal": 2}), first)
+
+
+def test_sizes_may_differ_and_the_first_camera_sets_the_size(predictor):
+    small = scenes.picture("thermal", scenes.disc((80, 60)))
+    assert predictor(thermal=small, depth=PICTURES["depth"], rgb=None).shape == (240, 320)
+    assert predictor(thermal=small).shape == (60, 80)
+    assert predictor(rgb=np.zeros((8192, 8192), np.uint8)).shape == (8192, 8192)
+    assert predictor(rgb=np.zeros((1, 1, 3), np.uint8), depth=np.ones((1, 2)), thermal=np.ones((1, 1))).shape == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({}, "no picture"),
+        ({"lidar": PICTURES["depth"]}, "unknown modality 'lidar'; this model takes rgb, depth, thermal"),
+        ({"rgb": "photo.jpg"}, "NumPy array"),
+        ({"rgb": np.zeros((3, 20, 20))}, "HxWx3"),
+        ({"rgb": np.zeros((0, 0, 3))}, "0x0"),
+        ({"rgb": np.zeros((2, 8193), np.uint8)}, "8192"),
+        ({"depth": PICTURES["rgb"]}, "in colour"),
+    ],
+)
+def test_bad_pictures_name_the_cause(predictor, given, cause):
+    with pytest.raises(InputError, match=cause):
+        predictor(**given)
+
+
+@pytest.mark.parametrize(
+    ("about", "cause"), [(None, "not an amsod model"), ({"format": 99, "preparation": 1}, "newer amsod")]
+)
+def test_foreign_and_newer_files_are_refused(predictor, tmp_path, about, cause):
+    save_file(load_file(predictor.checkpoint.path), tmp_path / "other", about and {"amsod": json.dumps(about)})
+    with pytest.raises(ModelError, match=cause):
+        Predictor(tmp_path / "other")
+
+
+@torch.no_grad()
+def test_the_modules_that_cuda_graphs_capture_equal_eager_in_half_precision(eager):
+    """Only the capture itself is left for a GPU to test."""
+    network = cuda_engine.half_precision(load_network(eager.checkpoint))
+    encoders, decoders = cuda_engine.packed_halves(network)
+    views, features = trial_views(network.config.sizes), []
+    for name, (encoder, (pixels, coverage)) in encoders.items():
+        pixels.copy_(torch.from_numpy(views[name].pixels))
+        if views[name].coverage is not None:
+            coverage.copy_(torch.from_numpy(views[name].coverage))
+        features.append(encoder(pixels, coverage))
+    expected = eager.engine.decode([eager.engine.encode(name, view) for name, view in views.items()])
+    assert np.abs(decoders[-1](*features)[0, 0].numpy() - expected).mean() < 0.005
+
+
+@pytest.mark.cuda
+def test_the_cuda_engine_passes_its_own_check_and_agrees_with_the_cpu(eager):
+    tuned = Predictor("fast", "auto")
+    assert "CUDA graphs" in tuned.device
+    for subset in subsets_of(CAMERAS):
+        given = {name: PICTURES[name] for name in subset}
+        assert np.abs(tuned(**given) - eager(**given)).mean() < 0.005
+
+
+@pytest.mark.cuda
+def test_a_cuda_engine_that_disagrees_gives_way_to_eager(monkeypatch, caplog):
+    monkeypatch.setattr(cuda_engine, "LARGEST_MEAN_ERROR", -1)
+    assert Predictor("fast", "cuda").device == "cuda:0 (PyTorch eager, fp32)"
+    assert "failed its check" in caplog.text

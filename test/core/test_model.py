@@ -1,0 +1,134 @@
+import math
+from copy import deepcopy
+from dataclasses import replace
+from itertools import permutations
+
+import pytest
+import timm
+import torch
+
+from msn_core import InputError
+from msn_core.model.config import ModelConfig
+from msn_core.model.fusion import DynamicFusion
+from msn_core.model.msn import MSN, CameraBatch
+
+TINY = ModelConfig(
+    backbone="mobilenetv4_conv_small",
+    sizes={"rgb": 64, "depth": 32, "thermal": 64},
+    widths=(4, 4, 8, 8, 8),
+    decoder_widths=(4, 4, 8, 8),
+)
+
+
+@pytest.fixture(autouse=True)
+def repeatable():
+    torch.manual_seed(0)
+
+
+def pixels(config, modality, count=1):
+    return torch.randint(256, (count, config.sizes[modality], config.sizes[modality], 3), dtype=torch.uint8)
+
+
+def literal_fusion(module, features, divisor):
+    """Eq. 9-14 as printed, one channel at a time."""
+    if len(features) == 1:
+        return module.value(features[0])[0]  # Eq. 9
+    stacked = torch.cat(features)  # Eq. 10
+    (keys, queries), values = module.key_query(stacked).chunk(2, 1), module.value(stacked)  # Eq. 11
+    enhanced = torch.empty_like(values)
+    for c in range(values.shape[1]):
+        k, q, v = (tensor[:, c].reshape(len(features), -1) for tensor in (keys, queries, values))
+        w = torch.softmax(k @ q.T / divisor, dim=-1)  # Eq. 12
+        enhanced[:, c] = (w @ v).reshape(values[:, c].shape)  # Eq. 13
+    return enhanced.mean(0)  # Eq. 14
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+@pytest.mark.parametrize("scale", ["modalities", "sqrt_pixels", "pixels"])
+@pytest.mark.parametrize("coverage", [None, torch.ones(1, 1, 8, 8)], ids=["plain", "fully covered"])
+def test_fusion_equals_the_papers_equations(count, scale, coverage):
+    module = DynamicFusion(replace(TINY, attention_scale=scale), level=2, channels=5)
+    features = [torch.randn(1, 5, 8, 8) for _ in range(count)]
+    expected = literal_fusion(module, features, {"modalities": math.sqrt(count), "sqrt_pixels": 8, "pixels": 64}[scale])
+    fused = module([module.project(maps, coverage) for maps in features])[0]
+    assert torch.allclose(fused, expected, atol=5e-4 if scale == "modalities" else 1e-5)
+    assert count == 1 or not torch.allclose(fused, module.value(torch.cat(features)).mean(0), atol=1e-3)
+
+
+def test_fusion_ignores_what_a_camera_cannot_see():
+    module = DynamicFusion(TINY, level=2, channels=5)
+    whole, part, coverage = torch.randn(1, 5, 8, 8), torch.randn(1, 5, 8, 8), torch.ones(1, 1, 8, 8)
+    coverage[..., 4:] = 0
+    fused, changed = (
+        module([module.project(whole, None), module.project(maps, coverage)])
+        for maps in (part, part + 9 * (1 - coverage))
+    )
+    assert torch.allclose(fused, changed, atol=1e-4)
+    assert torch.allclose(fused[..., 4:], module.value(whole)[..., 4:], atol=1e-4)
+
+
+VARIANTS = [
+    {},
+    {"attention_grid": 2},
+    {"switch": "none", "fusion": "sum"},
+    {"switch": "none", "fusion": "sum", "multi_stream": True},
+    {"switch": "no_indicator", "fusion": "mean"},
+    {"switch": "no_miwg", "fusion": "global", "attention_scale": "modalities"},
+    {"backbone": "resnet18", "sizes": {"rgb": 64, "depth": 64, "thermal": 32, "nir": 32}},
+    {"backbone": "vit_small_patch14_dinov2", "sizes": {"rgb": 56, "depth": 28, "thermal": 56}},
+]
+
+
+@pytest.mark.parametrize("changes", VARIANTS, ids=str)
+@torch.no_grad()
+def test_order_is_irrelevant_and_a_mixed_batch_equals_its_scenes_alone(changes):
+    config = replace(TINY, **changes)
+    network = MSN(config)
+    rows = {name: torch.tensor([0, 1] if name == "rgb" else [0, 2]) for name in config.modalities}
+    cameras = {name: CameraBatch(rows[name], pixels(config, name, 2)) for name in config.modalities}
+    for _ in range(15):  # Fresh batch norms let the activations fade to nothing, which any order would pass.
+        network(cameras, 3)
+    together, modality_logits = network.eval()(cameras, 3)
+    assert [maps.shape[-1] for maps in together] == list(config.grids[:4])
+    assert together[0].std() > 0.01
+    assert modality_logits["depth"].shape == (2, len(config.modalities))
+    for scene in range(3):
+        encoded = [
+            network.encode(name, one.pixels[one.rows == scene])[0] for name, one in cameras.items() if scene in one.rows
+        ]
+        for order in permutations(encoded):
+            assert torch.allclose(network.decode(order)[0][0], together[0][scene], atol=1e-3)
+
+
+@pytest.mark.parametrize("backbone", ["resnet18", "mobilenetv4_conv_small"])
+@torch.no_grad()
+def test_fresh_gates_leave_the_backbone_unchanged(backbone, monkeypatch):
+    plain = timm.create_model(backbone).eval()
+    monkeypatch.setattr(timm, "create_model", lambda *_, **__: deepcopy(plain))
+    extractor, picture = MSN(replace(TINY, backbone=backbone)).eval().extractor, pixels(TINY, "rgb")
+    expected = plain.forward_intermediates(extractor.normalise(picture), intermediates_only=True)
+    for ours, theirs in zip(extractor("rgb", picture, None, None)[:4], expected, strict=False):
+        assert torch.allclose(ours, theirs, atol=1e-5)
+
+
+@torch.no_grad()
+def test_the_indicator_switches_the_features():
+    extractor, picture = MSN(TINY).eval().extractor, pixels(TINY, "rgb")
+    torch.nn.init.normal_(extractor.gates[0].weight)
+    assert not torch.allclose(extractor("rgb", picture, None, None)[0], extractor("thermal", picture, None, None)[0])
+
+
+@torch.no_grad()
+def test_each_modality_infers_with_the_statistics_that_it_trained_on():
+    extractor = MSN(TINY).extractor
+    batches = {"rgb": pixels(TINY, "rgb", 8), "thermal": pixels(TINY, "thermal", 8) // 8}
+    for _ in range(90):
+        trained = {name: extractor(name, batch, None, None)[1] for name, batch in batches.items()}
+    for name, batch in batches.items():
+        assert (extractor.eval()(name, batch, None, None)[1] - trained[name]).abs().mean() < 0.02
+
+
+@pytest.mark.parametrize("changes", [{"widths": (1, 2)}, {"sizes": {"rgb": 50}}, {"fusion": "max"}])
+def test_a_bad_config_names_its_field(changes):
+    with pytest.raises(InputError, match=next(iter(changes))):
+        replace(TINY, **changes)

@@ -1,0 +1,119 @@
+"""Where the objects are, and the pictures for people."""
+
+import cv2
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseArray
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+from visualization_msgs.msg import Marker, MarkerArray
+
+from amsod_ros.inputs.decode import decode_raw
+from amsod_ros.outputs.output import image_message
+from amsod_ros.rehearsal.probe import wait_for
+from support import scenes
+from support.robot import camera
+
+LENS = scenes.lens(69)
+PLACE = (0.2, -0.1, 1.5)
+BOX = scenes.box(LENS, PLACE)
+MILLIMETRES = scenes.with_holes(scenes.picture("depth", BOX))
+
+
+def play_box(robot, depth=MILLIMETRES):
+    cameras = (
+        camera("rgb", picture=lambda _: scenes.picture("rgb", BOX), lens=LENS),
+        camera("depth", picture=lambda _: depth, lens=LENS),
+    )
+    robot.play(*cameras)
+    robot.probe.next_status("rgb,depth")
+    return cameras
+
+
+def relabelled(picture, encoding, header):
+    message = image_message(picture, header)
+    message.encoding = encoding
+    return message
+
+
+def newest(robot, messages):
+    robot.next_mask()
+    robot.next_mask()
+    messages.clear()
+    return wait_for(messages.copy, 5, "a message")[-1]
+
+
+def test_case_15_a_box_is_placed_within_2_cm_in_each_depth_encoding(robot):
+    poses = robot.probe.listen(PoseArray, "saliency/poses")
+    _, depth = play_box(robot)
+    expected = robot.next_mask()
+    metres = scenes.with_holes(scenes.picture("depth", BOX).astype(np.float32) / 1000, hole=np.nan)
+    for encoding, picture, scale in [
+        ("16UC1", MILLIMETRES, 0),
+        ("mono16", np.where(MILLIMETRES == 0, 65535, MILLIMETRES).astype(np.uint16), 0),
+        ("32FC1", metres, 0),
+        ("16UC1", MILLIMETRES * 4, 0.00025),
+    ]:
+        robot.set({"depth.scale": scale})
+        depth.edit = lambda message, picture=picture, encoding=encoding: relabelled(picture, encoding, message.header)
+        (pose,) = newest(robot, poses).poses
+        assert np.linalg.norm(np.subtract((pose.position.x, pose.position.y, pose.position.z), PLACE)) < 0.02
+        assert np.abs(robot.next_mask().astype(int) - expected).mean() < 0.5
+
+
+def test_markers_give_the_size_and_never_go_stale(robot):
+    markers, poses = (
+        robot.probe.listen(MarkerArray, "saliency/markers"),
+        robot.probe.listen(PoseArray, "saliency/poses"),
+    )
+    _, depth = play_box(robot)
+    clear, cube = newest(robot, markers).markers
+    assert (clear.action, cube.type) == (Marker.DELETEALL, Marker.CUBE)
+    assert (cube.scale.x, cube.scale.y) == pytest.approx((0.4, 0.3), abs=0.04)
+    assert cube.lifetime.sec > 0
+
+    depth.picture = lambda _: MILLIMETRES * ~scenes.box(LENS, PLACE, (0.6, 0.5))
+    assert [marker.action for marker in newest(robot, markers).markers] == [Marker.DELETEALL]
+    assert not newest(robot, poses).poses
+
+
+def test_the_overlay_tints_what_is_above_the_threshold(robot):
+    overlays = robot.probe.listen(Image, "saliency/overlay")
+    jpegs = robot.probe.listen(CompressedImage, "saliency/overlay/compressed")
+    infos = robot.probe.listen(CameraInfo, "saliency/camera_info")
+    play_box(robot)
+    row, column = scenes.centre_of(BOX.astype(float))[::-1].astype(int)
+    overlay = newest(robot, overlays)
+    assert overlay.encoding == "rgb8"
+    assert decode_raw(overlay)[row, column, 2] > 70
+    assert abs(int(decode_raw(overlay)[20, 20, 2]) - 150) < 10
+    assert cv2.imdecode(np.array(newest(robot, jpegs).data), cv2.IMREAD_COLOR)[row, column, 0] > 70
+    assert newest(robot, infos).k[0] == pytest.approx(LENS.fx)
+
+    mask = robot.next_mask()
+    robot.set({"threshold": 1})
+    assert decode_raw(newest(robot, overlays))[row, column, 2] < 45
+    assert np.array_equal(robot.next_mask(), mask)
+
+
+@pytest.mark.ros_package("sensor_msgs_py")
+def test_points_read_back(robot):
+    from sensor_msgs_py.point_cloud2 import read_points_numpy
+
+    clouds = robot.probe.listen(PointCloud2, "saliency/points")
+    play_box(robot)
+    points = read_points_numpy(newest(robot, clouds))
+    assert np.abs(points[:, 2] - 1.5).max() < 0.02
+    assert np.median(points, 0) == pytest.approx(PLACE, abs=0.02)
+
+
+@pytest.mark.ros_package("vision_msgs")
+def test_detections_read_back(robot):
+    from vision_msgs.msg import Detection2DArray
+
+    arrays = robot.probe.listen(Detection2DArray, "saliency/detections")
+    play_box(robot)
+    (detection,) = newest(robot, arrays).detections
+    centre = detection.bbox.center.position
+    assert (centre.x, centre.y) == pytest.approx(scenes.centre_of(BOX.astype(float)), abs=3)
+    assert detection.results[0].hypothesis.score > 0.8
+    assert detection.results[0].pose.pose.position.z == pytest.approx(1.5, abs=0.02)

@@ -1,0 +1,128 @@
+"""The commands that work with a live node."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from rcl_interfaces.srv import GetParameters
+
+from amsod_ros.bags.reader import Bag, deserialise
+from amsod_ros.inputs.decode import decode_raw, stamp_seconds
+from amsod_ros.outputs.pictures import MaskOutput
+from amsod_ros.rehearsal.probe import Probe, wait_for
+from amsod_ros.rehearsal.processes import running, start_node, start_replay
+from amsod_ros.rehearsal.scene import write_clip
+from amsod_ros.settings import read_parameter_file
+from support import bags, scenes
+from support.robot import camera
+
+AMSOD = [sys.executable, "-m", "amsod_ros.cli"]
+
+
+def realsense_and_lepton():
+    lens = scenes.lens(69)
+    return (
+        camera("rgb", topic="/camera/camera/color/image_raw", lens=lens, frame_id="colour"),
+        camera("depth", topic="/camera/camera/depth/image_rect_raw", frame_id="depth"),
+        camera("depth", topic="/camera/camera/aligned_depth_to_color/image_raw", lens=lens, frame_id="colour"),
+        camera(
+            "thermal", 9, topic="/lepton/image_raw", reliable=False, frame_id="lepton\nx: [", stamp=lambda s: s - 0.7
+        ),
+    )
+
+
+def test_doctors_file_gives_masks(robot, tmp_path):
+    robot.play(*realsense_and_lepton())
+    text = subprocess.check_output([*AMSOD, "doctor", "--seconds", "2"], text=True, timeout=30)
+    (tmp_path / "params.yaml").write_text(text)
+    assert "aligned_depth" in read_parameter_file(tmp_path / "params.yaml")["depth.topic"]
+    for finding in ("best effort", "16UC1", "thermal.time_offset to 0.7", "may not line up"):
+        assert finding in text
+    with running(start_node({}, "-r", "__node:=second", "--params-file", str(tmp_path / "params.yaml"))):
+        robot.probe.next_status("rgb,depth,thermal", timeout=20)
+
+
+def test_a_bag_gives_the_live_nodes_masks(robot, tmp_path):
+    subprocess.run([*AMSOD, "bag", bags.record(tmp_path / "in", 30), "-o", tmp_path / "out"], check=True, timeout=60)
+    recorded = [decode_raw(deserialise(record)) for record in Bag(tmp_path / "out").records(["/saliency/mask"])]
+    cameras = [
+        camera(name, rate, picture=lambda seconds, name=name: bags.scene(name, round(seconds * 30) % 30))
+        for name, rate in (("thermal", 10), ("rgb", 30), ("depth", 30))
+    ]
+    player = robot.play(*cameras)
+    robot.probe.next_status("rgb,depth,thermal")
+    time.sleep(1.5)
+    masks, sets = robot.masks.copy(), {found["rgb"]["stamp"]: found for found in robot.sets if len(found) == 3}
+    compared = 0
+    for mask in masks:
+        stamp = stamp_seconds(mask.header)
+        number = round((stamp - player.started_at) * 30) % 30
+        if number > 3 and stamp in sets and round((stamp - sets[stamp]["thermal"]["stamp"]) * 30) == number % 3:
+            assert np.array_equal(decode_raw(mask), recorded[number])
+            compared += 1
+    assert compared > 15
+
+
+def test_replay_plays_each_folder_at_its_rate(robot, tmp_path):
+    folders = write_clip(tmp_path, 4, {"rgb": (160, 120), "thermal": (80, 60)})
+    with running(start_replay(folders, "--rate", "20", "--thermal-rate", "5", "--seconds", "3")) as replay:
+        robot.probe.next_status("rgb,thermal", timeout=20)
+        time.sleep(0.7)
+        assert float(robot.figures("rgb")["rate_hz"]) == pytest.approx(20, abs=2)
+        assert float(robot.figures("thermal")["rate_hz"]) == pytest.approx(5, abs=0.5)
+        assert replay.child.wait(10) == 0
+
+
+def test_an_output_with_no_subscriber_does_no_work(robot):
+    class Unheard(MaskOutput):
+        topic = "unheard"
+
+        def message(self, delivery):
+            raise AssertionError
+
+    output = Unheard(robot.probe.node)
+    output.offer(None)
+    robot.probe.listen(output.publisher.msg_type, "unheard")
+    wait_for(output.publisher.get_subscription_count, 5, "the subscriber")
+    with pytest.raises(AssertionError):
+        output.offer(None)
+
+
+@pytest.mark.ros_package("launch_ros")
+def test_the_launch_file_combines_presets_a_file_and_arguments(robot, tmp_path):
+    """It needs amsod_ros built with colcon and sourced."""
+    if (
+        subprocess.run(["ros2", "pkg", "executables", "amsod_ros"], capture_output=True, text=True).stdout.count(
+            "amsod_node"
+        )
+        != 1
+    ):
+        pytest.skip("amsod_ros is not built with colcon and sourced")
+    (tmp_path / "mine.yaml").write_text("/**/amsod:\n  ros__parameters: {threshold: 0.7, active_modalities: [depth]}")
+    robot.play(*realsense_and_lepton())
+    arguments = [
+        "preset:=realsense,lepton",
+        f"params_file:={tmp_path}/mine.yaml",
+        "active_modalities:=[rgb,thermal]",
+        "namespace:=arm",
+    ]
+    probe = Probe("arm")
+    with subprocess.Popen(
+        ["ros2", "launch", "amsod_ros", "msn.launch.py", *arguments], start_new_session=True
+    ) as launch:
+        try:
+            probe.next_status("rgb,thermal", timeout=60)
+            assert probe.call(GetParameters, "get_parameters", names=["threshold"]).values[0].double_value == 0.7
+            subprocess.run(
+                ["ros2", "param", "set", "--no-daemon", "/arm/amsod", "active_modalities", "[depth,thermal]"],
+                check=True,
+            )
+            probe.next_status("depth,thermal")
+        finally:
+            probe.close()
+            os.killpg(launch.pid, signal.SIGINT)
+    assert launch.returncode == 0
