@@ -17,10 +17,10 @@ $(READY): setup.py
 ifdef ROS_DISTRO
 	$(PYTHON) -m venv --system-site-packages $(VENV)
 	$(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)" > $(VENV)/constraints.txt
-	$(BIN)/python -m pip install -c $(VENV)/constraints.txt -e ".[train,bag,demo,dev]" $(PIP_ARGS)
+	$(BIN)/python -m pip install -c $(VENV)/constraints.txt -e ".[train,plot,bag,demo,dev]" $(PIP_ARGS)
 else
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -e ".[train,bag,demo,dev,ros-wheels]" $(PIP_ARGS)
+	$(BIN)/python -m pip install -e ".[train,plot,bag,demo,dev,ros-wheels]" $(PIP_ARGS)
 endif
 	touch $@
 

@@ -39,6 +39,7 @@ setup(
     ],
     extras_require={
         "train": ["accelerate>=1", "pydantic>=2", "pysodmetrics>=1.6", "tensorboard"],
+        "plot": ["matplotlib", "scikit-learn"],
         "bag": ["mcap", "rosbags>=0.11"],
         "demo": ["psutil", "scikit-image"],
         # Only for machines with no ROS installed.

@@ -4,6 +4,7 @@ import sys
 
 _EXTRAS = {
     "train": ("accelerate", "tensorboard", "pydantic", "py_sod_metrics"),
+    "plot": ("matplotlib",),
     "bag": ("rosbags", "mcap"),
     "demo": ("skimage", "psutil"),
 }

@@ -61,7 +61,7 @@ class AmsodNode(LifecycleNode):
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._model and self._outputs
         try:
-            self._session = Session(self, self._outputs, self._model, self._settings)
+            self._session = Session(self, self._outputs, self._model, self._settings, on_fault=self._tick)
         except Exception as error:  # rclpy would swallow it without a word.
             self.get_logger().error(f"cannot activate: {error}")
             return FAILURE

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -26,8 +27,10 @@ REMEMBER_ERROR_SECONDS = 3.0
 class Session:
     """Everything but `_process`, which is the worker's, runs on the executor's thread."""
 
-    def __init__(self, node: Node, publishers: Publishers, model: Model, settings: Settings) -> None:
-        self._node, self._publishers, self._model = node, publishers, model
+    def __init__(
+        self, node: Node, publishers: Publishers, model: Model, settings: Settings, on_fault: Callable[[], None]
+    ) -> None:
+        self._node, self._publishers, self._model, self._on_fault = node, publishers, model, on_fault
         self._intake = Intake(settings)
         self._limit, self._latency, self._inference = RateLimit(), Meter(), Meter()
         self._last_frames: dict[str, int] = {}
@@ -69,7 +72,11 @@ class Session:
         return {"model": Report(*self._condition(now), self._figures(now)), **cameras}
 
     def _on_image(self, camera: str, message: Any) -> None:
+        health = self._intake.matcher.health[camera]
+        error = health.error
         self._submit(self._intake.add_image(camera, message, time.monotonic()))
+        if health.error != error:  # At once, before the next frame's cause replaces it.
+            self._on_fault()
 
     def _on_alarm(self) -> None:
         self._submit(self._intake.matcher.poll(time.monotonic()))

@@ -15,7 +15,8 @@ from msn_core.errors import InputError
 from msn_core.modalities import CAMERAS, Subset, parse_subset
 from msn_core.runtime.engine import check_device
 from msn_core.sensors.calibration import Lens, Placement
-from msn_core.sensors.ignore import kept_pixels
+from msn_core.sensors.files import read_mask
+from msn_core.sensors.ignore import IgnoreMask
 
 TRANSPORTS = ("raw", "compressed", "compressedDepth")
 _TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
@@ -121,10 +122,9 @@ class CameraSettings:
         return self.image_topic, self.time_offset
 
     def placement(self) -> Placement:
-        if self.ignore_mask:
-            kept_pixels(self.ignore_mask, 224)
+        ignore = IgnoreMask(read_mask(Path(self.ignore_mask).expanduser())) if self.ignore_mask else None
         lens = Lens.from_file(Path(self.info_file).expanduser()) if self.info_file else None
-        return Placement(lens, self.pose, self.homography, ignore=self.ignore_mask)
+        return Placement(lens, self.pose, self.homography, ignore=ignore)
 
 
 @dataclass(frozen=True)

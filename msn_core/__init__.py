@@ -3,5 +3,6 @@
 from msn_core.errors import AmsodError, InputError, ModelError
 from msn_core.runtime.predictor import Predictor
 from msn_core.sensors.calibration import Lens, Placement
+from msn_core.sensors.ignore import IgnoreMask
 
-__all__ = ["AmsodError", "InputError", "Lens", "ModelError", "Placement", "Predictor"]
+__all__ = ["AmsodError", "IgnoreMask", "InputError", "Lens", "ModelError", "Placement", "Predictor"]

@@ -9,7 +9,7 @@ from amsod_ros.bags.reader import Bag, deserialise
 from amsod_ros.inputs.frames import FrameSet
 from amsod_ros.inputs.guess import Sighting, guess_topics
 from amsod_ros.inputs.intake import Intake, info_topic
-from amsod_ros.settings import Settings, base_topic, make_settings
+from amsod_ros.settings import SPECS, Settings, base_topic, make_settings
 from msn_core import InputError
 
 _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
@@ -20,6 +20,7 @@ def settings_for(bag: Bag, values: dict[str, Any]) -> Settings:
     settings = make_settings(values)
     images = [topic for topic, (kind, count) in bag.topics.items() if kind in _IMAGE_TYPES and count]
     listing = f"its image topics are {', '.join(images)}" if images else "it has no image topics"
+    named = [name for name, camera in settings.cameras.items() if camera.topic != SPECS[f"{name}.topic"].default]
     found = {}
     for name in settings.active_modalities:
         camera = settings.cameras[name]
@@ -28,9 +29,9 @@ def settings_for(bag: Bag, values: dict[str, Any]) -> Settings:
             found[name] = min(
                 twins, key=lambda topic: (topic.lstrip("/") != camera.image_topic.lstrip("/"), len(topic))
             )
-        elif f"{name}.topic" in values:
+        elif name in named:
             raise InputError(f"{bag.path} has no {camera.image_topic}; {listing}")
-    if not any(f"{name}.topic" in values for name in settings.cameras):
+    if not named:
         found = guess_topics(_sightings(bag, [topic for topic in images if topic not in found.values()])) | found
     active = tuple(name for name in settings.active_modalities if name in found)
     if not active:

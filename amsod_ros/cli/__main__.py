@@ -3,7 +3,7 @@ import sys
 
 import typer
 
-from amsod_ros.cli import bag, bench, demo, doctor, evaluate, export, predict, replay, soak, train
+from amsod_ros.cli import bag, bench, dataset, demo, doctor, evaluate, export, predict, replay, soak, train
 from amsod_ros.cli.shared import complain
 from amsod_ros.dependencies import explain_missing
 from msn_core import AmsodError
@@ -20,6 +20,7 @@ for command in (
     bag.bag,
     doctor.doctor,
     replay.replay,
+    dataset.dataset,
     train.train,
     evaluate.evaluate,
     export.export,

@@ -18,13 +18,14 @@ class Precision(str, Enum):
 
 
 def train(
-    data: Annotated[Path, typer.Option(help="The folder that holds the sets, as <set>/train/{RGB,D,T,GT}.")],
+    data: Annotated[Path, typer.Option(help="A folder with RGB, D, T and GT, or one of sets as <set>/train/...")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder. A run that is there goes on.")],
     recipe: Annotated[str, typer.Argument(help="fast, accurate, paper, or a YAML file.")] = "fast",
     start: Annotated[
         str | None, typer.Option("--from", help="Start from this model's architecture and weights.")
     ] = None,
-    overrides: Annotated[list[str] | None, typer.Option("--set", help="Change the recipe, as in steps=500.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Train for this many steps in all.")] = None,
+    overrides: Annotated[list[str] | None, typer.Option("--set", help="Change the recipe, as in seed=1.")] = None,
     precision: Annotated[Precision, typer.Option(help="bf16 is faster on recent CPUs and GPUs.")] = Precision.fp32,
     compiled: Annotated[
         bool, typer.Option("--compile", help="Use torch.compile: minutes to start, then faster.")
@@ -38,7 +39,7 @@ def train(
 
     first = Checkpoint.open(start) if start else None
     architecture = [f"model={json.dumps(asdict(first.config))}"] if first else []
-    plan = load_recipe(recipe, [*architecture, *(overrides or ())])
+    plan = load_recipe(recipe, [*architecture, *(overrides or ()), *([f"steps={steps}"] if steps else ())])
     trainer = Trainer(plan, data, output, start=first, precision=precision.value)
     leads = trainer.accelerator.is_main_process
     if leads:
@@ -47,7 +48,8 @@ def train(
     with ProgressBar() as progress:
         checkpoint = trainer.run(progress if leads else lambda *_: None, compiled=compiled, save_every=save_every)
     if leads:
-        labelled = [name for name, use in plan.sets.items() if use.labels == "GT"]
-        accuracy = validation_accuracy(Predictor(checkpoint.path, eager=True), data, labelled)
+        # Not the sets that a model labelled, which would only measure agreement with that model.
+        labelled = [source.data.folder for source in trainer.sources if source.data.labels == "GT"]
+        accuracy = validation_accuracy(Predictor(checkpoint.path, eager=True), labelled)
         replace(checkpoint, accuracy=accuracy).rewrite()
         print(f"wrote {checkpoint.path}; validation S-measure: {json.dumps(accuracy)}")

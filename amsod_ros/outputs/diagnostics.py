@@ -1,6 +1,7 @@
 """Sends reports to /diagnostics, and their changes to the log."""
 
 import math
+import re
 from collections.abc import Mapping
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -10,9 +11,14 @@ from amsod_ros.inputs.report import Level, Report
 from amsod_ros.outputs.status import status_message
 
 PUBLISH_EVERY = 1.0
-REPEAT_NO_SOONER = 5.0
+# For each camera: no line twice, and no more than this many, in this many seconds.
+MOST_LINES, REPEAT_NO_SOONER = 8, 5.0
 # These may hold another cause each time.
 _BY_MESSAGE = ("undecodable", "inference error", "model refused")
+
+
+def _condition(report: Report) -> str:
+    return re.sub(r"\d+", "", report.message) if report.kind in _BY_MESSAGE else report.kind
 
 
 class Diagnostics:
@@ -25,7 +31,7 @@ class Diagnostics:
         self._logged_at: dict[tuple[str, str], float] = {}
 
     def update(self, reports: Mapping[str, Report], now: float) -> None:
-        states = {name: (r.level, r.message if r.kind in _BY_MESSAGE else r.kind) for name, r in reports.items()}
+        states = {name: (report.level, _condition(report)) for name, report in reports.items()}
         changed = [name for name in reports if states[name] != self._states.get(name)]
         self._states = states
         for name in changed:
@@ -50,7 +56,7 @@ class Diagnostics:
             return
         self._logged_at = {key: when for key, when in self._logged_at.items() if now - when < REPEAT_NO_SOONER}
         key = name, self._states[name][1]
-        if key in self._logged_at:
+        if key in self._logged_at or sum(logged == name for logged, _ in self._logged_at) >= MOST_LINES:
             return
         self._logged_at[key] = now
         self._warned.add(name)

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.random import Generator
 
 from msn_core.data import augment
-from msn_core.data.sets import MASK, LabelledSet
+from msn_core.data.sets import MASK, LabelledSet, read_role
 from msn_core.data.simulate import simulate_depth, simulate_thermal
-from msn_core.errors import InputError
 from msn_core.modalities import Subset
 from msn_core.sensors.colour import to_rgb8
-from msn_core.sensors.files import read_mask, read_picture
+from msn_core.sensors.depth import single_channel
 from msn_core.sensors.prepare import check_picture, prepare
 from msn_core.sensors.thermal import drop_telemetry
 from msn_core.sensors.view import Array, View
@@ -64,8 +63,6 @@ class Sampler:
         self._odds = {}
         for subset in slots:
             weights = np.array([source.weight_for(subset) for source in sources])
-            if not weights.any():
-                raise InputError(f"no training set has or can simulate {','.join(subset)}; add one or change `batch`")
             self._odds[subset] = weights / weights.sum()
 
     def batch(self, number: int) -> list[Scene]:
@@ -95,17 +92,20 @@ class Sampler:
 
     def _draw(self, subset: Subset, serial: int, side: int, rng: Generator) -> tuple[dict[str, Array], Array]:
         """A reframed scene, with the cameras that it lacks simulated."""
-        scenes = self._files[rng.choice(len(self._sources), p=self._odds[subset])]
+        source = rng.choice(len(self._sources), p=self._odds[subset])
+        scenes, near_dark = self._files[source], self._sources[source].data.near_dark
         lap, place = divmod(serial, len(scenes))
         files = scenes[_shuffled(len(scenes), self._seed, lap)[place]]
         load = _load_kept if len(scenes) <= SMALL_SET else _load
         framing = augment.random_framing(rng, plain=self._plain)
         wanted = {name if name in files else "rgb" for name in subset}
         real = {
-            name: augment.reframe(load(name, files[name]), framing, self._sizes[name], nearest=name == "depth")
+            name: augment.reframe(
+                load(name, files[name], near_dark), framing, self._sizes[name], nearest=name == "depth"
+            )
             for name in wanted
         }
-        mask = augment.reframe(load(MASK, files[MASK]), framing, side)
+        mask = augment.reframe(load(MASK, files[MASK], near_dark), framing, side)
         return {
             name: real[name] if name in real else SIMULATORS[name](real["rgb"], mask, self._sizes[name], rng)
             for name in subset
@@ -120,11 +120,13 @@ def _shuffled(count: int, seed: int, lap: int) -> Array:
     return np.random.default_rng([seed, lap, count]).permutation(count)
 
 
-def _load(role: str, path: Path) -> Array:
-    picture = read_mask(path) if role == MASK else check_picture(role, read_picture(path))
+def _load(role: str, path: Path, near_dark: bool) -> Array:
+    picture = check_picture(role, read_role(role, path, near_dark))
     if role == "thermal":
         picture = drop_telemetry(picture)
-    elif role not in (MASK, "depth"):
+    elif role == "depth":
+        picture = single_channel(picture)
+    elif role != MASK:
         picture = to_rgb8(picture)
     scale = LONGEST_SIDE / max(picture.shape[:2])
     method = cv2.INTER_NEAREST if role == "depth" else cv2.INTER_AREA

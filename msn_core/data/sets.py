@@ -1,24 +1,55 @@
-"""Labelled sets, laid out as `<root>/<set>/<split>/{RGB,D,T,GT}/<stem>.<ext>`."""
+"""Labelled sets: folders that hold `{RGB,D,T,GT}/<stem>.<ext>`, or a manifest."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
+
+import numpy as np
 
 from msn_core.data.folders import pair_folders
+from msn_core.data.manifest import MANIFEST, read_manifest
 from msn_core.errors import InputError
 from msn_core.modalities import Subset
+from msn_core.sensors.files import read_mask, read_picture
+from msn_core.sensors.view import Array
 
 FOLDERS = {"rgb": "RGB", "depth": "D", "thermal": "T"}
 MASK = "mask"
 VALIDATION_ONE_IN = 25
 
+Cut = Literal["all", "train", "val"]
+
 
 @dataclass(frozen=True)
 class LabelledSet:
-    name: str
+    folder: Path
+    labels: str
     modalities: Subset
     scenes: dict[str, dict[str, Path]]  # By stem: a file for each modality, and one for MASK.
+    near_dark: bool = False  # Its 8-bit depth is dark where it is near.
+
+    @property
+    def name(self) -> str:
+        folder = self.folder.resolve()
+        return folder.parent.name if folder.name in ("train", "test") else folder.name
+
+    def read(self, role: str, files: Mapping[str, Path]) -> Array:
+        return read_role(role, files[role], self.near_dark)
+
+    def spread(self, count: int) -> list[dict[str, Path]]:
+        """About `count` scenes, evenly spread."""
+        return list(self.scenes.values())[:: max(1, len(self.scenes) // count)]
+
+
+def read_role(role: str, path: Path, near_dark: bool) -> Array:
+    picture = read_mask(path) if role == MASK else read_picture(path)
+    return 255 - picture if near_dark and role == "depth" and picture.dtype == np.uint8 else picture
+
+
+def has_labels(folder: Path, labels: str = "GT") -> bool:
+    return (folder / labels).is_dir() or (labels == "GT" and (folder / MANIFEST).is_file())
 
 
 def camera_folders(folder: Path, modalities: Sequence[str]) -> dict[str, Path]:
@@ -37,15 +68,29 @@ def camera_folders(folder: Path, modalities: Sequence[str]) -> dict[str, Path]:
     return found
 
 
-def open_set(root: Path, name: str, split: str, modalities: Sequence[str], labels: str = "GT") -> LabelledSet:
-    """Open a split. `val` is a fixed cut of the `train` folder, which `train` leaves out; it may be empty."""
-    folder = root / name / ("train" if split == "val" else split)
-    cameras = camera_folders(folder, modalities)
-    scenes, problems = pair_folders({**cameras, MASK: folder / labels})
-    if problems:
-        raise InputError(problems[0] + (f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""))
-    if split in ("train", "val"):
+def find_sets(data: Path, split: str) -> list[Path]:
+    """The folders that have masks: `data` itself, its `split`, or the `split` of each set inside it."""
+    for folders in ([data], [data / split], sorted(data.glob(f"*/{split}"))):
+        if found := [folder for folder in folders if has_labels(folder)]:
+            return found
+    raise InputError(f"{data} has no GT folder of masks, no {split}/GT and no <set>/{split}/GT")
+
+
+def open_set(folder: Path, modalities: Sequence[str], *, cut: Cut = "all", labels: str = "GT") -> LabelledSet:
+    """`val` is a fixed cut of the scenes, which may be empty, and `train` is the rest."""
+    if labels == "GT" and (folder / MANIFEST).is_file():
+        scenes, near_dark = read_manifest(folder)
+    else:
+        near_dark = False
+        scenes, problems = pair_folders({**camera_folders(folder, modalities), MASK: folder / labels})
+        if problems:
+            raise InputError(problems[0] + (f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""))
+    roles = next(iter(scenes.values()))
+    cameras = tuple(name for name in modalities if name in roles)
+    if not cameras or MASK not in roles:
+        raise InputError(f"each scene in {folder / MANIFEST} needs a mask and one of {', '.join(modalities)}")
+    if cut != "all":
         held_out = {stem for stem in scenes if zlib.crc32(stem.encode()) % VALIDATION_ONE_IN == 0}
         held_out = held_out if len(held_out) < len(scenes) else set()
-        scenes = {stem: files for stem, files in scenes.items() if (stem in held_out) == (split == "val")}
-    return LabelledSet(name, tuple(cameras), scenes)
+        scenes = {stem: files for stem, files in scenes.items() if (stem in held_out) == (cut == "val")}
+    return LabelledSet(folder, labels, cameras, scenes, near_dark)

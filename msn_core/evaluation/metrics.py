@@ -37,12 +37,22 @@ class Scores:
         self.count += 1
         self._totals["S"] += found["sm"]
         self._totals["MAE"] += found["mae"]
+        self._totals["precision"] += found["pr"]["p"]
+        self._totals["recall"] += found["pr"]["r"]
         for name, key in (("F", "fm"), ("E", "em")):
             self._totals[f"adaptive {name}"] += found[key]["adp"]
             self._totals[f"{name} curve"] += found[key]["curve"]
 
+    def merge(self, other: "Scores") -> None:
+        self.count += other.count
+        for name, total in other._totals.items():
+            self._totals[name] = self._totals[name] + total
+
+    def mean(self, name: str) -> Any:
+        return self._totals[name] / self.count
+
     def result(self) -> dict[str, float]:
-        means = {name: total / self.count for name, total in self._totals.items()}
+        means = {name: self.mean(name) for name in self._totals}
         scores = {"S": means["S"], "MAE": means["MAE"]}
         for name in "FE":
             curve = means[f"{name} curve"]

@@ -24,6 +24,10 @@ class Projected(NamedTuple):
     coverage: Tensor | None  # B x 1 x H x W; None where it sees everything
 
 
+def _seen(camera: Projected) -> Tensor | float:
+    return 1.0 if camera.coverage is None else camera.coverage[:, 0, ..., None].float().clamp(min=LEAST_COVERAGE)
+
+
 class DynamicFusion(nn.Module):
     """Merges any number of cameras by attention between them, channel by channel.
 
@@ -56,16 +60,14 @@ class DynamicFusion(nn.Module):
         # Long dot products overflow half precision, and the floors above vanish in it.
         with torch.autocast(cameras[0].value.device.type, enabled=False):
             weights = self.weights(cameras, present)
-            shares = list(weights[..., None, None].unbind(2))
+            # Channels last throughout, as the convolutions on both sides have them.
+            shares = list(weights[:, None, None].unbind(4))
             if any(camera.coverage is not None for camera in cameras):
-                shares = [
-                    share if camera.coverage is None else share * camera.coverage.float().clamp(min=LEAST_COVERAGE)
-                    for share, camera in zip(shares, cameras, strict=True)
-                ]
-                scale = weights.sum(2)[..., None, None] / sum(shares[1:], shares[0])
+                shares = [share * _seen(camera) for share, camera in zip(shares, cameras, strict=True)]
+                scale = weights.sum(2)[:, None, None] / sum(shares[1:], shares[0])
                 shares = [share * scale for share in shares]
-            terms = [share * camera.value for share, camera in zip(shares, cameras, strict=True)]
-            return sum(terms[1:], terms[0]).to(cameras[0].value.dtype)
+            terms = [share * camera.value.permute(0, 2, 3, 1) for share, camera in zip(shares, cameras, strict=True)]
+            return sum(terms[1:], terms[0]).to(cameras[0].value.dtype).permute(0, 3, 1, 2)
 
     def weights(self, cameras: Sequence[Projected], present: Tensor | None) -> Tensor:
         """Each camera's weight, as B x C x N, or B x 1 x N where channels share it."""

@@ -1,7 +1,13 @@
 """Small pieces that several parts of the network share."""
 
+import cv2
+import numpy as np
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+# OpenVINO interpolates across 16 channels at a time. With fewer, two matrix products are up to ten times faster.
+NARROW = 16
 
 
 def conv_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -17,6 +23,9 @@ def resize(maps: Tensor, side: int) -> Tensor:
         return maps
     if current >= 2 * side:
         return resize(F.avg_pool2d(maps, current // side), side)
+    if torch.jit.is_tracing() and int(maps.shape[1]) < NARROW:
+        blend = torch.from_numpy(cv2.resize(np.eye(current, dtype=np.float32), (current, side))).to(maps.dtype)
+        return blend @ (maps @ blend.T)
     return F.interpolate(maps, size=(side, side), mode="bilinear")
 
 

@@ -45,12 +45,14 @@ class SwitchExtractor(nn.Module):
         self.classifier = nn.Linear(self.channels[-1], count)
         indicators = torch.eye(count) * (config.switch != "no_indicator")
         self.register_buffer("indicators", indicators[:, :, None, None], persistent=False)
-        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_DEFAULT_MEAN).view(1, 3, 1, 1), persistent=False)
-        self.register_buffer("std", 255 * torch.tensor(IMAGENET_DEFAULT_STD).view(1, 3, 1, 1), persistent=False)
+        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_DEFAULT_MEAN), persistent=False)
+        self.register_buffer("std", 255 * torch.tensor(IMAGENET_DEFAULT_STD), persistent=False)
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """B x H x W x 3 bytes to the backbone's input."""
-        return (pixels.to(self.mean.dtype).permute(0, 3, 1, 2) - self.mean) / self.std
+        # Whole rows at a time, because vector units do poorly on an innermost axis of three.
+        mean, std = (values.repeat(int(pixels.shape[2])) for values in (self.mean, self.std))
+        return ((pixels.flatten(2).to(mean.dtype) - mean) / std).reshape(pixels.shape).permute(0, 3, 1, 2)
 
     def forward(self, modality: str, pixels: Tensor, coverage: Tensor | None, tokens: Tensor | None) -> list[Tensor]:
         index = self.config.modalities.index(modality)

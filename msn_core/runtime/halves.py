@@ -1,4 +1,4 @@
-"""The network's two halves with flat lists of channels-last tensors, as graphs and exporters need them."""
+"""The network's two halves with flat lists of tensors, as graphs and exporters need them."""
 
 import torch
 from torch import Tensor, nn
@@ -21,7 +21,7 @@ class EncodeHalf(nn.Module):
 
     def forward(self, pixels: Tensor, coverage: Tensor | None = None) -> tuple[Tensor, ...]:
         levels, _ = self.network.encode(self.modality, pixels, coverage)
-        features = tuple(maps.permute(0, 2, 3, 1) for level in levels for maps in (level.value, level.key_query))
+        features = tuple(maps for level in levels for maps in (level.value.permute(0, 2, 3, 1), level.key_query))
         finest = levels[0].coverage
         return features if finest is None else (*features, finest)
 
@@ -44,8 +44,7 @@ class DecodeHalf(nn.Module):
         levels = []
         for level, grid in enumerate(self.network.config.grids):
             coverage = None if coverage is None else resize(coverage, grid)
-            value, key_query = (maps.permute(0, 3, 1, 2) for maps in tensors[2 * level : 2 * level + 2])
-            levels.append(Projected(value, key_query, coverage))
+            levels.append(Projected(tensors[2 * level].permute(0, 3, 1, 2), tensors[2 * level + 1], coverage))
         return levels
 
 

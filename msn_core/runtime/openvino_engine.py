@@ -29,58 +29,65 @@ def cpu_settings(core: Any) -> dict[str, Any]:
     }
 
 
+class _Graph:
+    """A compiled graph, which hands features over in the precision that they are computed in."""
+
+    def __init__(self, core: Any, model: Any, *, encodes: bool) -> None:
+        settings, steps = cpu_settings(core), ov.preprocess.PrePostProcessor(model)
+        # A decoder's inputs are named <camera>.<place among that camera's tensors>.
+        self.sources = [] if encodes else [tuple(map(int, port.any_name.split("."))) for port in model.inputs]
+        ends = [steps.input(port) for port, (_, place) in enumerate(self.sources) if place < FEATURES]
+        for end in [steps.output(place) for place in range(FEATURES)] if encodes else ends:
+            end.tensor().set_element_type(getattr(ov.Type, settings["INFERENCE_PRECISION_HINT"]))
+        self.request = core.compile_model(steps.build(), "CPU", settings).create_infer_request()
+        self.inputs = [tensor.data for tensor in self.request.input_tensors] if encodes else []
+        self.outputs = self.request.output_tensors
+
+
 class OpenVinoEngine:
     """Compiles every graph at the start. Features stay in the encoders' buffers, which the decoders read."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._config = checkpoint.config
+        config, core = checkpoint.config, ov.Core()
+        precision = cpu_settings(core)["INFERENCE_PRECISION_HINT"]
+        self.description = f"cpu (OpenVINO, {precision.replace('f32', 'fp32')})"
         folder = exported_graphs(checkpoint)
         try:
-            self._compile(folder)
-        except (RuntimeError, KeyError):
+            models = _read_models(core, folder, config.modalities)
+        except RuntimeError:
             log.warning("the cached graphs in %s are damaged; writing them again", folder)
             shutil.rmtree(folder, ignore_errors=True)
-            self._compile(exported_graphs(checkpoint))
-        grid = self._config.grids[0]
-        self._all_seen = ov.Tensor(np.ones((1, 1, grid, grid), np.float32))
-
-    def _compile(self, folder: Path) -> None:
-        core = ov.Core()
-        settings = cpu_settings(core)
-        precision = settings["INFERENCE_PRECISION_HINT"]
-        self.description = f"cpu (OpenVINO, {precision.replace('f32', 'fp32')})"
-        cameras = self._config.modalities
-        needed = [f"encode-{name}-partial" for name in cameras] + [f"decode-{n + 1}" for n in range(len(cameras))]
-        self._requests, self._sources = {}, {}
-        for name in {*needed, *(path.stem for path in folder.glob("*.onnx"))}:
-            model = core.read_model(folder / f"{name}.onnx")
-            steps = ov.preprocess.PrePostProcessor(model)
-            # Hand features over in the precision that they are computed in.
-            if name.startswith("encode"):
-                ends = [steps.output(index) for index in range(FEATURES)]
-            else:
-                self._sources[name] = [tuple(map(int, port.any_name.split("."))) for port in model.inputs]
-                ends = [steps.input(port) for port, (_, index) in enumerate(self._sources[name]) if index < FEATURES]
-            for end in ends:
-                end.tensor().set_element_type(getattr(ov.Type, precision))
-            self._requests[name] = core.compile_model(steps.build(), "CPU", settings).create_infer_request()
+            models = _read_models(core, exported_graphs(checkpoint), config.modalities)
+        self._graphs = {
+            name: _Graph(core, models.pop(name), encodes=name.startswith("encode")) for name in list(models)
+        }
+        self._all_seen = ov.Tensor(np.ones((1, 1, config.grids[0], config.grids[0]), np.float32))
 
     def encode(self, modality: str, view: View) -> list[Any]:
-        whole = self._requests.get(f"encode-{modality}") if view.coverage is None else None
-        request = whole or self._requests[f"encode-{modality}-partial"]
-        request.get_input_tensor(0).data[0] = view.pixels
+        whole = self._graphs.get(f"encode-{modality}") if view.coverage is None else None
+        graph = whole or self._graphs[f"encode-{modality}-partial"]
+        graph.inputs[0][0] = view.pixels
         if not whole:
-            request.get_input_tensor(1).data[0, 0] = 1 if view.coverage is None else view.coverage
-        request.infer(share_outputs=True)
-        return request.output_tensors[:FEATURES] if view.coverage is None else request.output_tensors
+            graph.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
+        graph.request.infer(share_outputs=True)
+        return graph.outputs[:FEATURES] if view.coverage is None else graph.outputs
 
     def decode(self, features: Sequence[list[Any]]) -> Array:
         partial = len(features) > 1 and any(len(tensors) > FEATURES for tensors in features)
-        name = f"decode-{len(features)}{'-partial' if partial else ''}"
-        request = self._requests[name]
+        graph = self._graphs[f"decode-{len(features)}{'-partial' if partial else ''}"]
         padded = [[*tensors, self._all_seen] for tensors in features]
-        request.set_input_tensors(
-            {port: padded[camera][index] for port, (camera, index) in enumerate(self._sources[name])}
+        graph.request.set_input_tensors(
+            {port: padded[camera][place] for port, (camera, place) in enumerate(graph.sources)}
         )
-        request.infer(share_outputs=True)
-        return request.get_output_tensor(0).data[0, 0].copy()
+        graph.request.infer(share_outputs=True)
+        return graph.outputs[0].data[0, 0].copy()
+
+
+def _read_models(core: Any, folder: Path, cameras: Sequence[str]) -> dict[str, Any]:
+    """Only a small network has encoders that skip coverage; the other graphs must be there."""
+    needed = [f"encode-{name}-partial" for name in cameras] + [f"decode-{n + 1}" for n in range(len(cameras))]
+    needed += [f"decode-{n + 1}-partial" for n in range(1, len(cameras))]
+    return {
+        name: core.read_model(folder / f"{name}.onnx")
+        for name in {*needed, *(path.stem for path in folder.glob("*.onnx"))}
+    }

@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from msn_core.errors import InputError
+from msn_core.sensors.ignore import IgnoreMask
 from msn_core.sensors.view import Array
 
 _COEFFICIENTS = {"plumb_bob": (0, 4, 5, 8, 12, 14), "rational_polynomial": (0, 4, 5, 8, 12, 14), "equidistant": (4,)}
@@ -100,14 +101,14 @@ class Placement:
             It takes the place of `lens` and `pose`.
         size: The picture's width and height. Only the colour camera's is used, to read homographies
             while that camera is absent.
-        ignore: A picture file that is white where the camera sees the robot itself.
+        ignore: Where the camera sees the robot itself.
     """
 
     lens: Lens | None = None
     pose: tuple[float, ...] = ()
     homography: tuple[float, ...] = ()
     size: tuple[int, int] | None = None
-    ignore: str = ""
+    ignore: IgnoreMask | None = None
 
     def __post_init__(self) -> None:
         for name, count, what in (("pose", 6, "x, y, z, roll, pitch, yaw"), ("homography", 9, "row by row")):

@@ -17,8 +17,8 @@ def to_rgb8(picture: Array) -> Array:
         picture = (picture * (255 if picture.max() < 2 else 1)).clip(0, 255).round().astype(np.uint8)
     elif picture.dtype != np.uint8:
         # 10- and 12-bit sensors leave the top bits of their 16 empty.
-        bits = max(8, int(picture.max()).bit_length())
-        picture = cv2.convertScaleAbs(picture, alpha=255 / (2 ** (bits + bits % 2) - 1))
+        white = next(level for level in (255, 1023, 4095, 65535) if picture.max() <= level)
+        picture = cv2.convertScaleAbs(picture, alpha=255 / white)
     if picture.ndim == 2:
         return cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
     return picture if picture.shape[2] == 3 else cv2.cvtColor(picture, cv2.COLOR_RGBA2RGB)

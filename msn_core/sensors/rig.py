@@ -7,7 +7,7 @@ import numpy as np
 
 from msn_core.sensors.calibration import Calibration, Placement
 from msn_core.sensors.depth import single_channel
-from msn_core.sensors.ignore import hide, kept_pixels
+from msn_core.sensors.ignore import hide
 from msn_core.sensors.prepare import check_picture, prepare
 from msn_core.sensors.registration import Pair, depth_on_reference, fixed_places, places_at
 from msn_core.sensors.thermal import drop_telemetry
@@ -43,7 +43,7 @@ class Rig:
             return prepare(modality, metres, side)
         view = prepare(modality, self.pictures[modality], side)
         if pair.camera.ignore:
-            view = hide(view, kept_pixels(pair.camera.ignore, side))
+            view = hide(view, pair.camera.ignore.kept(side))
         if metres is None:
             return view if places is None else warp(view, places * side - 0.5)
         places, visible = places_at(pair, metres)
@@ -55,13 +55,13 @@ class Rig:
             return None
         pair, depth = self._pair("depth"), single_channel(self.pictures["depth"])
         if pair.camera.ignore:
-            kept = cv2.resize(kept_pixels(pair.camera.ignore, side), pair.size, interpolation=cv2.INTER_NEAREST)
+            kept = cv2.resize(pair.camera.ignore.kept(side), pair.size, interpolation=cv2.INTER_NEAREST)
             depth = np.where(kept, depth, depth.dtype.type(0))
         return depth_on_reference(pair, depth, side)
 
     def hide_ignored(self, saliency: Array) -> Array:
         ignore = self.placement(self.reference).ignore
-        return saliency * kept_pixels(ignore, saliency.shape[0]) if ignore else saliency
+        return saliency * ignore.kept(len(saliency)) if ignore else saliency
 
     def _has_metric_depth(self) -> bool:
         return "depth" in self.pictures and self.pictures["depth"].dtype != np.uint8

@@ -10,8 +10,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch.utils.tensorboard import SummaryWriter
 
 from msn_core.allocator import keep_freed_memory
-from msn_core.data.sampler import Sampler, Source
-from msn_core.data.sets import open_set
+from msn_core.data.sampler import Sampler
 from msn_core.errors import ModelError
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.msn import MSN
@@ -21,6 +20,7 @@ from msn_core.training.depthwise import keep_depthwise_in_fp32
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
 from msn_core.training.recipe import Recipe
+from msn_core.training.sources import fill_slots, find_sources
 from msn_core.training.state import load_state, save_state
 
 # Called with what is being done, how much of it is done, how much there is, and a note.
@@ -36,12 +36,10 @@ class Trainer:
         torch.set_flush_denormal(True)  # Dead channels decay into denormals, which CPUs handle slowly.
         self.recipe, self.out = recipe, out
         config = recipe.model
-        self.sources = [
-            Source(open_set(data, name, "train", config.modalities, use.labels), use.weight, use.simulated_weight)
-            for name, use in recipe.sets.items()
-        ]
+        self.sources = find_sources(recipe, data)
+        slots = fill_slots(recipe.slots, self.sources)
         plain = recipe.method == "paper"
-        self.sampler = Sampler(self.sources, recipe.slots, config.sizes, seed=recipe.seed, plain=plain)
+        self.sampler = Sampler(self.sources, slots, config.sizes, seed=recipe.seed, plain=plain)
         self.accelerator = Accelerator(
             cpu=not torch.cuda.is_available(),
             mixed_precision="no" if precision == "fp32" else precision,

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import pytest
 
@@ -56,3 +57,17 @@ def test_bad_input_is_one_line(amsod, drawn):
     (drawn / "GT/scene1.png").unlink()
     code, _, (line,) = amsod("evaluate", drawn)
     assert (code, "has no partner" in line) == (1, True)
+
+
+def test_sole_and_joint_modes_pool_the_sets_and_plots_are_written(evaluate, drawn, tmp_path):
+    shutil.copytree(drawn, tmp_path / "sets/three/test")
+    shutil.copytree(drawn, tmp_path / "sets/one/test", ignore=shutil.ignore_patterns("D", "T", "scene0.png"))
+    rows = {
+        (row["set"], row["cameras"]): row
+        for row in evaluate(tmp_path / "sets", "--pooled", "--plots", tmp_path / "plots")
+    }
+    assert [rows["all", cameras]["count"] for cameras in ("rgb", "depth", "joint")] == [5, 3, 5]
+    expected = (2 * rows["one", "rgb"]["S"] + 3 * rows["three", "rgb,depth,thermal"]["S"]) / 5
+    assert rows["all", "joint"]["S"] == pytest.approx(expected, abs=2e-4)
+    assert rows["all", "joint"]["paper's mean F"] == 0.816
+    assert [read_picture(path).std() > 5 for path in (tmp_path / "plots").iterdir()] == [True] * 5

@@ -91,9 +91,12 @@ def test_two_processes_end_with_equal_weights_though_batches_leave_some_unused(r
     assert first["extractor.gates.0.weight"].abs().sum() > 0
 
 
-def test_fine_tuning_starts_from_the_shipped_weights(amsod, drawn, tmp_path, predictor):
-    changes = ["--set", "sets={drawn: {}}", "--set", "steps=1", "--set", "batch={rgb: 1, depth: 1}"]
-    assert amsod("train", "--from", "fast", "--data", drawn.parents[1], "-o", tmp_path / "run", *changes).code == 0
+def test_fine_tuning_starts_from_the_shipped_weights_with_the_cameras_that_a_user_has(
+    amsod, drawn, tmp_path, predictor
+):
+    shutil.rmtree(drawn / "RGB")
+    code, _, (warning, *_) = amsod("train", "--from", "fast", "--data", drawn, "-o", tmp_path / "run", "--steps", 1)
+    assert (code, "can simulate rgb or" in warning) == (0, True)
     before, after = (
         load_file(path)["decoder.heads.0.weight"]
         for path in (predictor.checkpoint.path, tmp_path / "run/model.safetensors")
@@ -106,7 +109,7 @@ def test_fine_tuning_starts_from_the_shipped_weights(amsod, drawn, tmp_path, pre
     [
         ("step=5", "step: Extra inputs"),
         ("batch={lidar: 2}", "valid names"),
-        ("sets={gone: {}}", "gone"),
+        ("model.fusion=max", "fusion"),
         ("steps", "steps=500"),
     ],
 )
@@ -121,7 +124,7 @@ def test_shipped_recipes_cover_all_seven_subsets(name):
 
 
 def test_simulated_cameras_vary_and_do_not_give_the_mask_away(drawn):
-    source = Source(open_set(drawn.parents[1], "drawn", "train", ["rgb"]), 1, 1)
+    source = Source(open_set(drawn, ["rgb"]), 1, 1)
     sampler = Sampler([source], [("depth",), ("thermal",)], dict.fromkeys(CAMERAS, 64), seed=0, plain=False)
     batches = [sampler.batch(number) for number in range(100)]
     for slot, name in enumerate(("depth", "thermal")):

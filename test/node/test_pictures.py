@@ -9,6 +9,7 @@ import pytest
 from sensor_msgs.msg import CompressedImage
 
 from amsod_ros.outputs.output import as_bytes
+from amsod_ros.rehearsal.probe import wait_for
 from support import encodings, scenes
 from support.robot import OK, WARN, camera
 
@@ -49,7 +50,6 @@ def test_case_14_bad_frames_are_named_and_skipped(robot):
         "step is 7": changed(step=7),
         "is 0x0": changed(width=0, height=0),
         "unknown encoding 'rgb9'": changed(encoding="rgb9"),
-        "is 9000x240": changed(width=9000),
     }
     for cause, fault in faults.items():
         colour.edit = fault
@@ -132,3 +132,12 @@ def test_an_ignore_mask_hides_the_robots_own_body(robot, tmp_path):
     assert mask[body].max() == 0
     assert scenes.iou(mask, thing) > 0.8
     assert "missing.png" in robot.probe.set({"rgb.ignore_mask": "missing.png"}).reason
+
+
+def test_the_largest_frame_works_and_a_larger_one_is_refused(robot):
+    robot.play(largest := camera("rgb", 2, picture=lambda _: np.zeros((8193, 16), np.uint8)))
+    robot.report("rgb", WARN, "16x8193; each side must be from 1 to 8192")
+    frames = [np.zeros((8192, 8192), np.uint8)]
+    largest.picture = lambda _: frames.pop() if frames else None
+    mask = wait_for(robot.masks.copy, 20, "the mask")[-1]
+    assert (mask.width, mask.height) == (8192, 8192)

@@ -118,7 +118,17 @@ def test_the_launch_file_combines_presets_a_file_and_arguments(robot, tmp_path):
             probe.next_status("rgb,thermal", timeout=60)
             assert probe.call(GetParameters, "get_parameters", names=["threshold"]).values[0].double_value == 0.7
             subprocess.run(
-                ["ros2", "param", "set", "--no-daemon", "/arm/amsod", "active_modalities", "[depth,thermal]"],
+                [
+                    "ros2",
+                    "param",
+                    "set",
+                    "--no-daemon",
+                    "--spin-time",
+                    "3",
+                    "/arm/amsod",
+                    "active_modalities",
+                    "[depth,thermal]",
+                ],
                 check=True,
             )
             probe.next_status("depth,thermal")

@@ -5,11 +5,17 @@ model:
   widths: [64, 128, 256, 256, 256]
   decoder_widths: [256, 512, 768, 768]
 method: paper
-# The paper's RGB-D and RGB-T sets go here too, if you have them.
+# Drawn by their sizes, as in AM-XD (Table I), whose manifests `amsod dataset` writes.
 sets:
-  DUTS: {weight: 20}
-  MM5: {weight: 1}
-  MSRS: {weight: 1}
+  DUTS: {weight: 5000}
+  NJU2K: {weight: 1485}
+  NLPR: {weight: 700}
+  DUT-RGBD: {weight: 800}
+  VT5000: {weight: 2500}
+  VDT-2048: {weight: 1048}
+  # Not in AM-XD: they stand in for its multi-camera sets, for those who lack them.
+  MM5: {weight: 228}
+  MSRS: {weight: 261}
 # Each batch has one of these subsets, drawn with these odds. The paper leaves depth,thermal out of its list.
 batch: {rgb: 2, depth: 1, thermal: 1, "rgb,depth": 1, "rgb,thermal": 1, "depth,thermal": 1, "rgb,depth,thermal": 1}
 steps: 100000

@@ -1,0 +1,43 @@
+"""Manifests, which let a set stay where and as it was downloaded."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from msn_core.errors import InputError
+
+MANIFEST = "manifest.json"
+FORMAT_VERSION = 1
+
+Scenes = dict[str, dict[str, Path]]
+
+
+def write_manifest(folder: Path, scenes: Mapping[str, Mapping[str, Path]], *, near_dark: bool) -> None:
+    """Paths are relative to the manifest, so the two can move together."""
+    folder.mkdir(parents=True, exist_ok=True)
+    here = folder.resolve()
+    listed = {
+        stem: {role: os.path.relpath(path.parent.resolve() / path.name, here) for role, path in files.items()}
+        for stem, files in scenes.items()
+    }
+    about = {"format": FORMAT_VERSION, "depth_near": "dark" if near_dark else "bright", "scenes": listed}
+    (folder / MANIFEST).write_text(json.dumps(about, indent=1))
+
+
+def read_manifest(folder: Path) -> tuple[Scenes, bool]:
+    """The scenes, and whether their 8-bit depth is dark where it is near."""
+    path, here = folder / MANIFEST, folder.resolve()
+    try:
+        about = json.loads(path.read_bytes())
+        if about["format"] != FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer amsod; upgrade amsod to use it")
+        scenes = {stem: {role: here / name for role, name in files.items()} for stem, files in about["scenes"].items()}
+        near_dark = {"dark": True, "bright": False}[about["depth_near"]]
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is not a valid manifest ({error!r}); write it again with `amsod dataset`") from None
+    if len({frozenset(files) for files in scenes.values()}) != 1:
+        raise InputError(f"{path} needs at least one scene, and the same roles in every scene")
+    return scenes, near_dark
