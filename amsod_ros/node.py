@@ -1,6 +1,5 @@
 """The lifecycle node. Configuring loads the model; activating subscribes."""
 
-import gc
 import math
 import time
 from dataclasses import replace
@@ -17,6 +16,7 @@ from amsod_ros.outputs.publishers import Publishers
 from amsod_ros.parameters import Parameters
 from amsod_ros.session import Session
 from msn_core import InputError
+from msn_core.allocator import release_freed_memory
 
 TICK_SECONDS = 0.2
 REMEMBER_REFUSAL_SECONDS = 30.0
@@ -82,7 +82,7 @@ class AmsodNode(LifecycleNode):
         if self._outputs:
             self._outputs.close()
         self._model = self._outputs = self._loading = None
-        gc.collect()  # The session's callbacks hold the model in a cycle.
+        release_freed_memory()
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup
@@ -120,6 +120,9 @@ class AmsodNode(LifecycleNode):
 
     def _adopt(self, model: Model) -> None:
         self._model, self._refusal = model, ("", -math.inf)
+        if self._session:
+            self._session.configure(model, self._settings)
+        release_freed_memory()
         self.get_logger().info(f"running {model.request[0]} on {model.predictor.device}")
 
     def _tick(self) -> None:

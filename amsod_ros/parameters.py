@@ -8,7 +8,8 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from amsod_ros.inputs.approximate import load_message_filters
-from amsod_ros.settings import SPECS, Settings, Spec, make_settings, unknown_parameter
+from amsod_ros.settings import SPECS, Settings, make_settings, unknown_parameter
+from amsod_ros.spec import Spec
 from msn_core import InputError
 
 # Declared by rclpy itself.

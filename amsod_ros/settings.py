@@ -1,16 +1,13 @@
 """The node's parameters as checked values. It knows nothing of rclpy, so the offline commands share it."""
 
 import difflib
-import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import yaml
-
+from amsod_ros.spec import Spec, read_numbers
 from msn_core.errors import InputError
 from msn_core.modalities import CAMERAS, Subset, parse_subset
 from msn_core.runtime.engine import check_device
@@ -22,51 +19,8 @@ TRANSPORTS = ("raw", "compressed", "compressedDepth")
 _TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 
-class Spec(NamedTuple):
-    """A parameter. Its default sets its type, unless `parse` reads it."""
-
-    default: Any
-    description: str
-    limits: tuple[float, float] | None = None
-    choices: tuple[str, ...] = ()
-    parse: Callable[[Any], Any] | None = None
-
-    def read(self, value: Any) -> Any:
-        if self.parse:
-            return self.parse(value)
-        if self.limits:
-            whole, (low, high) = isinstance(self.default, int), self.limits
-            number = _number(value)
-            if not low <= number <= high or (whole and number % 1):
-                raise InputError(f"must be a {'whole ' if whole else ''}number from {low:g} to {high:g}, not {value!r}")
-            return int(number) if whole else number
-        if not isinstance(value, type(self.default)):
-            raise InputError(f"must be {'true or false' if isinstance(self.default, bool) else 'text'}, not {value!r}")
-        if not self.choices:
-            return value.strip() if isinstance(value, str) else value
-        if chosen := [choice for choice in self.choices if choice.lower() == value.strip().lower()]:
-            return chosen[0]
-        raise InputError(f"must be one of {', '.join(self.choices)}, not {value!r}")
-
-
-def _number(value: Any) -> float:
-    try:
-        return math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError):
-        return math.nan
-
-
 def _modalities(value: Any) -> Subset:
     return parse_subset(value if isinstance(value, str) or hasattr(value, "__iter__") else [value])
-
-
-def _numbers(value: Any) -> tuple[float, ...]:
-    """A list, or the same in quotes, since ROS refuses a list that mixes 0 and 0.5."""
-    text = value if isinstance(value, str) else str(list(value) if hasattr(value, "__iter__") else value)
-    items = re.findall(r"[^\s,\[\]']+", text)
-    if any(math.isnan(_number(item)) for item in items):
-        raise InputError(f"must be a list of numbers, not {value!r}")
-    return tuple(map(float, items))
 
 
 def _topic(value: Any) -> str:
@@ -92,10 +46,10 @@ class CameraSettings:
         0.0, "Seconds added to its stamps, which are then trusted. 0 measures.", (-4e9, 4e9)
     )
     pose: tuple[float, ...] = _parameter(
-        "", "Its optical frame in the colour camera's: x, y, z (m), roll, pitch, yaw (rad).", parse=_numbers
+        "", "Its optical frame in the colour camera's: x, y, z (m), roll, pitch, yaw (rad).", parse=read_numbers
     )
     homography: tuple[float, ...] = _parameter(
-        "", "Nine numbers that take its pixels to colour pixels.", parse=_numbers
+        "", "Nine numbers that take its pixels to colour pixels.", parse=read_numbers
     )
     info_file: str = _parameter("", "A ROS calibration file to use in place of camera_info.")
     ignore_mask: str = _parameter("", "A picture that is white where the camera sees the robot itself.")
@@ -198,31 +152,3 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
 def unknown_parameter(name: str) -> str:
     close = difflib.get_close_matches(name, SPECS, 1)
     return f"unknown parameter {name!r}" + (f"; did you mean {close[0]}?" if close else "")
-
-
-def read_parameter_file(path: Path, node: str = "amsod") -> dict[str, Any]:
-    """The values that a ROS parameter file holds for this node, by their dotted names."""
-    try:
-        values = dict(_flatten(yaml.safe_load(path.expanduser().read_bytes())))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    found = {}
-    # Keys with a wildcard first, so that one with the node's own name wins.
-    for key, value in sorted(values.items(), key=lambda item: "*" not in item[0]):
-        owner, marker, name = key.partition(".ros__parameters.")
-        pattern = "/" + owner.replace(".", "/").strip("/")
-        if marker and fnmatchcase("/" + node.strip("/"), pattern.replace("/**/", "*/")):
-            found[name] = value
-    if not found:
-        raise InputError(f"{path} sets nothing for {node}; put the parameters under `/**:` and then `ros__parameters:`")
-    return found
-
-
-def _flatten(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _flatten(inner, f"{key}.{name}" if key else str(name))
-    else:
-        yield key, value

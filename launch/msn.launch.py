@@ -10,7 +10,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from amsod_ros.settings import read_parameter_file
+from amsod_ros.parameter_file import read_parameter_file
 
 CONFIG = Path(get_package_share_directory("amsod_ros")) / "config"
 PRESETS = {path.stem: path for path in sorted((CONFIG / "presets").glob("*.yaml"))}

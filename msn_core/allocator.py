@@ -1,14 +1,22 @@
-"""Keeps glibc from handing each large buffer back to the kernel."""
+"""Tells glibc when to keep freed memory, and when to hand it back."""
 
 import ctypes
+import gc
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def keep_freed_memory(megabytes: int) -> None:
     """Reuse freed buffers up to this size. Otherwise every frame or activation is page-faulted in anew."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, megabytes << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, min(4 * megabytes << 20, 2**31 - 1))
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, megabytes << 20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, min(4 * megabytes << 20, 2**31 - 1))
+
+
+def release_freed_memory() -> None:
+    """For after a model is loaded or dropped, which frees much that will not be needed again."""
+    gc.collect()
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
-from amsod_ros.settings import read_parameter_file
+from amsod_ros.parameter_file import read_parameter_file
 from msn_core import InputError
 from msn_core.modalities import Subset, parse_subset
 

@@ -50,6 +50,6 @@ def train(
     if leads:
         # Not the sets that a model labelled, which would only measure agreement with that model.
         labelled = [source.data.folder for source in trainer.sources if source.data.labels == "GT"]
-        accuracy = validation_accuracy(Predictor(checkpoint.path, eager=True), labelled)
+        accuracy = validation_accuracy(Predictor(checkpoint.path, eager=not plan.model.frozen_backbone), labelled)
         replace(checkpoint, accuracy=accuracy).rewrite()
         print(f"wrote {checkpoint.path}; validation S-measure: {json.dumps(accuracy)}")

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from amsod_ros.inputs.guess import Sighting, guess_topics
-from amsod_ros.settings import SPECS, make_settings, read_parameter_file
+from amsod_ros.parameter_file import read_parameter_file
+from amsod_ros.settings import SPECS, make_settings
 from msn_core import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -44,6 +45,7 @@ def test_guessing_prefers_raw_and_aligned_and_leaves_out_infrared():
         "\ufeffamsod:\r\n  ros__parameters:\r\n    thermal.pose: '0 0.5 0 0 0 0'\r\n",
         "/amsod:\n  ros__parameters: {thermal.pose: [0, 5e-1, 0, 0, 0, 0]}\n"
         "/**:\n  ros__parameters: {thermal.pose: []}\n",
+        "/**:\n  ros__parameters:\n    thermal: {pose: [0, 0.5, 0, 0, 0, 0]}\n    thermal: {topic: heat}\n",
         "/**/amsod:\n  ros__parameters: {thermal.pose: [0, .5, 0, 0, 0, 0]}\nother:\n  ros__parameters: {speed: 1}\n",
     ],
 )

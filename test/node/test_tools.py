@@ -13,10 +13,10 @@ from rcl_interfaces.srv import GetParameters
 from amsod_ros.bags.reader import Bag, deserialise
 from amsod_ros.inputs.decode import decode_raw, stamp_seconds
 from amsod_ros.outputs.pictures import MaskOutput
+from amsod_ros.parameter_file import read_parameter_file
 from amsod_ros.rehearsal.probe import Probe, wait_for
 from amsod_ros.rehearsal.processes import running, start_node, start_replay
 from amsod_ros.rehearsal.scene import write_clip
-from amsod_ros.settings import read_parameter_file
 from support import bags, scenes
 from support.robot import camera
 

@@ -6,11 +6,16 @@ model:
   decoder_widths: [8, 16, 32, 64]
   attention_grid: 7
 sets:
-  DUTS: {weight: 50, simulated_weight: 4}
+  DUTS: {weight: 55, simulated_weight: 4}
   MM5: {weight: 1}
   MSRS: {weight: 2, simulated_weight: 0.1}
+  # Real sensor data with no labels of its own. docs/model-card.md has the commands that label it with `accurate`.
+  NLPR: {weight: 4, simulated_weight: 0.4, labels: model-labels}
+  MSRS-boxes: {weight: 1.5, labels: model-labels}
+  RoadScene: {weight: 0.4, labels: model-labels}
+  LLVIP: {weight: 0.2, labels: model-labels}
 batch: {rgb: 8, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 2, "depth,thermal": 1, "rgb,depth,thermal": 1}
-steps: 20000
+steps: 7500
 learning_rate: 0.002
 backbone_learning_rate: 0.00015
 weight_decay: 0.05
