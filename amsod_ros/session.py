@@ -124,24 +124,17 @@ class Session:
     def _condition(self, now: float) -> tuple[Level, str, str]:
         settings, matcher = self._intake.settings, self._intake.matcher
         if now - self._worker.error_at < REMEMBER_ERROR_SECONDS:
-            return (
-                Level.ERROR,
-                "inference error",
-                f"inference failed, and is tried again on each frame: {self._worker.error}",
-            )
+            return Level.ERROR, "inference error", f"inference failed, and will be tried again: {self._worker.error}"
         if now - self._worker.busy_since > STUCK_SECONDS:
             return Level.ERROR, "stuck", f"one inference has taken over {STUCK_SECONDS:g} s; check the device"
         if unknown := [name for name in self._requested if name not in settings.active_modalities]:
             return Level.WARN, "not in model", f"this model was not trained for {','.join(unknown)}, which is left out"
         if not settings.active_modalities:
             return Level.OK, "paused", "paused: active_modalities is empty"
-        if now - self._fed_at > 2 * FIRST_FRAME_SECONDS or (
-            settings.require_all and now - self._fed_at > FIRST_FRAME_SECONDS
-        ):
-            cause = (
-                "require_all is set, and not every camera is in step" if settings.require_all else "no camera is usable"
-            )
-            return Level.ERROR, "no masks", f"no masks: {cause}"
+        if settings.require_all and now - self._fed_at > FIRST_FRAME_SECONDS:
+            return Level.ERROR, "no masks", "no masks: require_all is set, and not every camera is in step"
+        if now - self._fed_at > 2 * FIRST_FRAME_SECONDS:
+            return Level.ERROR, "no masks", "no masks: no camera is usable"
         if self._model.chooser.reason.startswith("no cameras hold"):
             return Level.WARN, "too slow", self._model.chooser.reason
         return Level.OK, "ok", f"using {','.join(matcher.in_use)}" if matcher.in_use else "waiting for cameras"

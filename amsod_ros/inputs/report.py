@@ -50,7 +50,7 @@ def camera_report(intake: Intake, camera: str, link: Link, now: float) -> Report
     flowing = stream.last is not None and now - stream.last.arrival < max(1.0, silence_limit(stream.arrival_period))
     values = {
         "topic": link.topic,
-        "in_use": str(flowing and camera in intake.matcher.in_use).lower(),
+        "in_use": str(camera in intake.matcher.in_use).lower(),
         "rate_hz": f"{1 / stream.arrival_period if flowing and stream.measured else 0:.1f}",
         "clock_offset_s": f"{stream.offset:.3f}",
         "frames": str(health.frames),
@@ -83,7 +83,8 @@ def _absence(intake: Intake, camera: str, link: Link) -> tuple[str, str]:
         hint = f"similar topics: {', '.join(link.similar)}" if link.similar else "no similar topics"
         return "no publisher", f"no publisher on {link.topic} ({hint}); start the camera or set {camera}.topic"
     if heard:
-        return "stopped", f"no data on {link.topic}: the camera has stopped, and is left out until it is back"
+        fate = ", and is left out until it is back" if intake.matcher.health[camera].silent else ""
+        return "stopped", f"no data on {link.topic}: the camera has stopped{fate}"
     if link.types and link.seconds > FIRST_FRAME_SECONDS:
         return "no data", (
             f"no data on {link.topic}, though it has a publisher; if that is in another container or another user's, "

@@ -85,7 +85,9 @@ def soak(minutes: float, model: str, seed: int, progress: Callable[[float], None
             mischief, watched = _Mischief(probe, cameras, seed), psutil.Process(node.child.pid)
             start, memory = time.monotonic(), []
             while (elapsed := time.monotonic() - start) < minutes * 60 and node.child.poll() is None:
-                memory.append((elapsed, watched.memory_info().rss / 2**20))
+                # Less its mapped files, which the kernel may page out and so hide a leak.
+                usage = watched.memory_info()
+                memory.append((elapsed, (usage.rss - usage.shared) / 2**20))
                 mischief.strike()
                 progress(elapsed)
                 time.sleep(1.2)
@@ -99,7 +101,7 @@ def soak(minutes: float, model: str, seed: int, progress: Callable[[float], None
         "masks": len(probe.statuses),
         **mischief.counts,
         "longest gap, s": round(gap, 2),
-        "settled memory, MB": round(level, 1),
+        "settled private memory, MB": round(level, 1),
         "peak memory after, MB": round(peak, 1),
         "failures": [name for name, failed in broken.items() if failed],
     }

@@ -50,7 +50,7 @@ class DynamicFusion(nn.Module):
         key_query = self.key_query(resize(features, self.attention_grid))
         if coverage is not None:
             key_query = key_query * resize(coverage, self.attention_grid).to(key_query.dtype)
-            coverage = resize(coverage, self.grid)
+            coverage = resize(resize(coverage, self.config.grids[0]), self.grid)  # Engines hand over only the finest.
         return Projected(resize(self.value(features), self.grid), key_query, coverage)
 
     def forward(self, cameras: Sequence[Projected], present: Tensor | None = None) -> Tensor:

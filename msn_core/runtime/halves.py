@@ -40,10 +40,10 @@ class DecodeHalf(nn.Module):
         return resize(self.network.decode(cameras)[0], self.network.config.size).float().sigmoid()
 
     def _levels(self, tensors: tuple[Tensor, ...]) -> list[Projected]:
-        coverage = tensors[-1] if len(tensors) == TENSORS_PER_CAMERA else None
+        finest = tensors[-1] if len(tensors) == TENSORS_PER_CAMERA else None
         levels = []
         for level, grid in enumerate(self.network.config.grids):
-            coverage = None if coverage is None else resize(coverage, grid)
+            coverage = None if finest is None else resize(finest, grid)
             levels.append(Projected(tensors[2 * level].permute(0, 3, 1, 2), tensors[2 * level + 1], coverage))
         return levels
 

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,8 +14,15 @@ from msn_core.modalities import CAMERAS
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.runtime.engine import open_engine
 from msn_core.sensors.calibration import Calibration
+from msn_core.sensors.prepare import is_featureless
 from msn_core.sensors.rig import Rig
 from msn_core.sensors.view import Array, View
+
+
+class _Encoded(NamedTuple):
+    key: Hashable
+    view: View
+    features: Any
 
 
 class Predictor:
@@ -33,7 +40,7 @@ class Predictor:
     def __init__(self, model: str | Path = "fast", device: str = "auto", *, eager: bool = False) -> None:
         self.checkpoint = Checkpoint.open(model)
         self.engine = open_engine(self.checkpoint, device, eager=eager)
-        self._encoded: dict[str, tuple[Hashable, Any]] = {}
+        self._encoded: dict[str, _Encoded] = {}
         self._lock = threading.Lock()
 
     @property
@@ -76,21 +83,23 @@ class Predictor:
         `only` picks some of the rig's cameras.
         """
         with self._lock:
-            features = [
-                self._features(rig, name, frame_ids[name] if frame_ids else None) for name in only or rig.pictures
-            ]
-            saliency = self.engine.decode(features)
+            cameras = {name: self._encode(rig, name, (frame_ids or {}).get(name)) for name in only or rig.pictures}
+            saliency = self.engine.decode([encoded.features for encoded in cameras.values()])
         if not np.isfinite(saliency.sum()):
             raise ModelError(f"{self.device} gave values that are not finite")
+        # The network is trained on empty scenes too, but at times still finds a shape in their noise.
+        if all(is_featureless(name, encoded.view) for name, encoded in cameras.items()):
+            return np.zeros_like(saliency)
         return rig.hide_ignored(saliency)
 
-    def _features(self, rig: Rig, modality: str, frame_id: Hashable) -> Any:
+    def _encode(self, rig: Rig, modality: str, frame_id: Hashable) -> _Encoded:
         key = None if frame_id is None else (frame_id, rig.geometry(modality))
-        if key is None or self._encoded.get(modality, (None,))[0] != key:
-            self._encoded.pop(modality, None)
+        encoded = self._encoded.pop(modality, None)  # If encoding fails, the old features are gone too.
+        if key is None or encoded is None or encoded.key != key:
             view = rig.view(modality, self.checkpoint.config.sizes[modality])
-            self._encoded[modality] = key, self.engine.encode(modality, view)
-        return self._encoded[modality][1]
+            encoded = _Encoded(key, view, self.engine.encode(modality, view))
+        self._encoded[modality] = encoded
+        return encoded
 
     def warm_up(self) -> tuple[dict[str, float], list[float]]:
         """Run each graph, and return the seconds to encode each camera and to decode one camera and up."""

@@ -12,8 +12,8 @@ from msn_core.errors import InputError
 from msn_core.sensors.prepare import MAX_SIDE, check_size
 from msn_core.sensors.view import Array
 
-# OpenCV would print its own line beside each of our errors.
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # type: ignore[attr-defined]
+# OpenCV would print its own line beside each of our errors. Its switch has moved between releases.
+getattr(cv2.utils, "logging", cv2).setLogLevel(0)
 
 
 def decode_picture(data: bytes | memoryview) -> Array:

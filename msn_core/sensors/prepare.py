@@ -1,5 +1,6 @@
 """Checks a camera's picture and hands it to the preparation for its modality."""
 
+import cv2
 import numpy as np
 
 from msn_core.errors import InputError
@@ -11,6 +12,8 @@ from msn_core.sensors.view import Array, View
 # Saved in each checkpoint. Raise it with any change that trained weights would notice.
 PREPARATION_VERSION = 1
 MAX_SIDE = 8192
+# An edge of about ten levels out of 255 passes this.
+FEATURELESS_LEVELS = 3
 
 _PREPARATIONS = {"depth": prepare_depth, "thermal": prepare_thermal}
 _OPENCV_TYPES = tuple(np.dtype(name) for name in ("uint8", "uint16", "int16", "float32"))
@@ -41,3 +44,10 @@ def check_picture(modality: str, picture: object) -> Array:
 def prepare(modality: str, picture: Array, side: int) -> View:
     """A checked picture as network input. Modalities other than depth and thermal are treated as colour."""
     return _PREPARATIONS.get(modality, prepare_colour)(picture, side)
+
+
+def is_featureless(modality: str, view: View) -> bool:
+    """Whether a view holds only smooth shading and fine noise, as a wall or a lens cap does."""
+    pixels = view.pixels[..., 0] if modality == "depth" else view.pixels  # Relief would magnify depth's noise.
+    cells = cv2.resize(pixels, (16, 16), interpolation=cv2.INTER_AREA).astype(np.float32)
+    return bool(np.abs(cells - cv2.blur(cells, (3, 3)))[1:-1, 1:-1].max() < FEATURELESS_LEVELS)

@@ -6,7 +6,7 @@ import pytest
 
 from msn_core import InputError, Lens, Placement
 from msn_core.objects.find import find_objects
-from msn_core.sensors.prepare import check_picture, prepare
+from msn_core.sensors.prepare import check_picture, is_featureless, prepare
 from msn_core.sensors.rig import Rig
 from support import scenes
 
@@ -135,3 +135,9 @@ def test_objects_are_split_ranked_and_placed_only_where_depth_is_known():
     assert (first.score, second.score) == pytest.approx((0.9, 0.7))
     assert first.position[2] == pytest.approx(1)
     assert (second.position, second.size, len(second.points)) == (None, None, 0)
+
+
+@pytest.mark.parametrize("name", ["rgb", "depth", "thermal"])
+def test_a_wall_is_featureless_but_not_with_a_small_object_on_it(name):
+    for radius, expected in ((0, True), (0.02, False)):
+        assert is_featureless(name, prepare(name, scenes.picture(name, scenes.disc(radius=radius)), 128)) is expected

@@ -65,7 +65,8 @@ def test_markers_give_the_size_and_never_go_stale(robot):
         robot.probe.listen(MarkerArray, "saliency/markers"),
         robot.probe.listen(PoseArray, "saliency/poses"),
     )
-    _, depth = play_box(robot)
+    colour, depth = play_box(robot)
+    colour.picture = lambda seconds: scenes.picture("rgb", BOX, round(seconds * 30))  # Or it would count as frozen.
     clear, cube = newest(robot, markers).markers
     assert (clear.action, cube.type) == (Marker.DELETEALL, Marker.CUBE)
     assert (cube.scale.x, cube.scale.y) == pytest.approx((0.4, 0.3), abs=0.04)

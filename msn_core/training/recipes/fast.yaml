@@ -15,7 +15,7 @@ sets:
   RoadScene: {weight: 0.4, labels: model-labels}
   LLVIP: {weight: 0.2, labels: model-labels}
 batch: {rgb: 8, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 2, "depth,thermal": 1, "rgb,depth,thermal": 1}
-steps: 7500
+steps: 6400
 learning_rate: 0.002
 backbone_learning_rate: 0.00015
 weight_decay: 0.05
