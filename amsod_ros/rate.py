@@ -34,7 +34,7 @@ class Meter:
         self._events.append((now, value))
 
     def rate(self, now: float) -> float:
-        times = [when for when, _ in self._recent(now)]
+        times = [when for when, _ in self._recent(now)[-16:]]  # Few enough to follow a switch of cameras.
         return (len(times) - 1) / (times[-1] - times[0]) if times and times[-1] > times[0] else 0.0
 
     def percentile(self, now: float, percent: float) -> float:
