@@ -58,6 +58,6 @@ def plot_embedding(predictor: Predictor, data: LabelledSet, path: Path) -> None:
     figure = Figure(figsize=(5, 4.5), layout="constrained")
     axes = figure.add_subplot(xticks=[], yticks=[])
     for name, part in zip(data.modalities, np.split(points, len(data.modalities)), strict=True):
-        axes.scatter(*part.T, s=10, label=name)
+        axes.scatter(part[:, 0], part[:, 1], s=10, label=name)
     axes.legend()
     figure.savefig(path, dpi=150)
