@@ -34,7 +34,7 @@ lint: $(READY)
 
 # The node's tests keep to real time, so they never run beside the ones that train and export.
 test: lint
-	$(PYTEST) -n 2 --dist loadfile --ignore test/node
+	OMP_NUM_THREADS=1 $(PYTEST) -n 2 --dist worksteal --ignore test/node
 	$(PYTEST) -n 2 --dist worksteal test/node
 
 # The tests that need ROS packages with no wheel. Each skip names the package that was missing.

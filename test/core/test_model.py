@@ -59,8 +59,9 @@ def test_fusion_ignores_what_a_camera_cannot_see():
     module = DynamicFusion(TINY, level=2, channels=5)
     whole, part, coverage = torch.randn(1, 5, 8, 8), torch.randn(1, 5, 8, 8), torch.ones(1, 1, 8, 8)
     coverage[..., 4:] = 0
+    at_input_size = torch.nn.functional.interpolate(coverage, 64)
     fused, changed = (
-        module([module.project(whole, None), module.project(maps, coverage)])
+        module([module.project(whole, None), module.project(maps, at_input_size)])
         for maps in (part, part + 9 * (1 - coverage))
     )
     assert torch.allclose(fused, changed, atol=1e-4)
