@@ -33,7 +33,9 @@ def test_case_3_pairs_match_despite_a_lost_frame_and_late_delivery(robot):
 
 
 @pytest.mark.parametrize(
-    ("stamp", "offset"), [(lambda s: s - 0.6, 0.6), (lambda s: s - 12_000, 12_000), (lambda s: 0, None)], ids=str
+    ("stamp", "offset"),
+    [(lambda s: s - 0.6, 0.6), (lambda s: s - 12_000, 12_000), (lambda s: 0, None)],
+    ids=["early", "hours behind", "zero"],
 )
 def test_case_4_a_camera_with_a_wrong_clock_is_reported_and_fused_by_arrival(robot, stamp, offset):
     robot.play(camera("rgb"), camera("thermal", 9, stamp=stamp))
