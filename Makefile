@@ -32,10 +32,13 @@ lint: $(READY)
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
 
-# The node's tests keep to real time, so they never run beside the ones that train and export.
+# The node's tests keep to real time, so they never run beside those that train and export. The ones that count
+# frames don't run beside those that start nodes, either.
+COUNTING := test/node/test_health.py test/node/test_load.py test/node/test_time.py
 test: lint
 	OMP_NUM_THREADS=1 $(PYTEST) -n 2 --dist worksteal --ignore test/node
-	$(PYTEST) -n 2 --dist worksteal test/node
+	$(PYTEST) -n 2 --dist worksteal test/node $(addprefix --ignore ,$(COUNTING))
+	$(PYTEST) -n 2 --dist worksteal $(COUNTING)
 
 # The tests that need ROS packages with no wheel. Each skip names the package that was missing.
 test-ros: $(READY)
