@@ -22,6 +22,8 @@ from msn_core import InputError
 
 RMEM_MAX = Path("/proc/sys/net/core/rmem_max")
 ENOUGH_RMEM = 4 << 20
+# DDS announces itself every 3 s, so a missed announcement hides a camera for that long.
+DISCOVERY_SECONDS = 8.0
 
 
 @dataclass
@@ -77,9 +79,11 @@ class Heard:
 
 
 def listen(node: Node, seconds: float) -> list[Heard]:
+    """Listen for `seconds` after the last topic was discovered."""
     heard: dict[str, Heard] = {}
     subscriptions: list[MatchedSubscription] = []
-    end, looked_at = time.monotonic() + seconds, -math.inf
+    found_by = end = time.monotonic() + DISCOVERY_SECONDS
+    looked_at = -math.inf
     while (now := time.monotonic()) < end:
         if now - looked_at > 0.2:
             looked_at, topics = now, image_topics(node)
@@ -87,6 +91,7 @@ def listen(node: Node, seconds: float) -> list[Heard]:
                 # Subscribing to a compressed twin would only make the driver do the compressing.
                 if topic not in heard and (base_topic(topic) == topic or base_topic(topic) not in topics):
                     found = heard[topic] = Heard(topic)
+                    end = min(now, found_by) + seconds
                     keep_info = partial(setattr, found, "info")
                     subscriptions.append(MatchedSubscription(node, kind, topic, found.add))
                     subscriptions.append(

@@ -69,7 +69,7 @@ def test_a_bag_gives_the_live_nodes_masks(robot, tmp_path):
 
 def test_replay_plays_each_folder_at_its_rate(robot, tmp_path):
     folders = write_clip(tmp_path, 4, {"rgb": (160, 120), "thermal": (80, 60)})
-    with running(start_replay(folders, "--rate", "20", "--thermal-rate", "5", "--seconds", "4")) as replay:
+    with running(start_replay(folders, "--rate", "20", "--thermal-rate", "5", "--seconds", "8")) as replay:
         robot.probe.next_status("rgb,thermal", timeout=20)
         time.sleep(0.7)
         assert float(robot.figures("rgb")["rate_hz"]) == pytest.approx(20, abs=2)
