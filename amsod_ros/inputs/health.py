@@ -23,9 +23,7 @@ THAW_SECONDS = 1.5
 
 class State(Enum):
     OK = "ok"
-    WAITING = "waiting"  # It has sent nothing yet.
-    SILENT = "silent"
-    UNDECODABLE = "undecodable"
+    ABSENT = "absent"  # No good frame yet, or none lately. `report` says which, and why.
     RECOVERING = "recovering"
     FROZEN = "frozen"
     NO_DEPTH = "no valid depth"
@@ -53,10 +51,8 @@ class Health:
 
     @property
     def state(self) -> State:
-        if self.heard is None or self.silent:
-            if self.error and (self.heard is None or self.error_at > self.heard):
-                return State.UNDECODABLE
-            return State.SILENT if self.silent else State.WAITING
+        if not self.live:
+            return State.ABSENT
         flags = ((self._no_depth, State.NO_DEPTH), (self.frozen, State.FROZEN), (self._owed > 0, State.RECOVERING))
         return next((state for flag, state in flags if flag), State.OK)
 
