@@ -109,7 +109,10 @@ def decode_compressed(message: Any) -> Array:
         raise InputError("the message is empty, as when 16-bit pictures are sent as JPEG; use compressedDepth or PNG")
     if "compresseddepth" not in form:
         picture = decode_picture(data)
-        # image_transport packs a Bayer mosaic as if it were grey.
+        # image_transport turns colour into OpenCV's order for JPEG and PNG, but packs a TIFF as it comes.
+        if form.startswith("rgb") and form.rstrip().endswith("tiff compressed") and picture.ndim == 3:
+            return np.ascontiguousarray(picture[..., ::-1])
+        # It packs a Bayer mosaic as if it were grey.
         mosaic = _LAYOUTS.get(form.partition(";")[0]) if form.startswith("bayer") and picture.ndim == 2 else None
         return cv2.cvtColor(picture, mosaic[2]) if mosaic and mosaic[2] and picture.dtype.kind == "u" else picture
     values = decode_picture(data[_DEPTH_HEADER.size :])

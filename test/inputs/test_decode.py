@@ -56,6 +56,11 @@ def test_compressed_colour_is_not_swapped_twice(form, extension):
     assert np.abs(decode_message("rgb", packed(form, SMOOTH[..., ::-1], extension)) - SMOOTH.astype(int)).mean() < 2.5
 
 
+def test_image_transports_tiff_keeps_the_cameras_own_channel_order():
+    for form, as_sent in (("rgb8; tiff compressed ", SMOOTH), ("bgr8; tiff compressed ", SMOOTH[..., ::-1])):
+        assert np.array_equal(decode_message("rgb", packed(form, as_sent, ".tiff")), SMOOTH)
+
+
 def test_compressed_depth():
     header = struct.pack("<iff", 0, 10100, -1009)
     metres = decode_message("depth", packed("32FC1; compressedDepth", np.array([[4041, 0]], np.uint16), header=header))
