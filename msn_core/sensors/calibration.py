@@ -1,7 +1,9 @@
 """Where each camera is, and how it sees."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -13,6 +15,7 @@ from msn_core.sensors.ignore import IgnoreMask
 from msn_core.sensors.view import Array
 
 _COEFFICIENTS = {"plumb_bob": (0, 4, 5, 8, 12, 14), "rational_polynomial": (0, 4, 5, 8, 12, 14), "equidistant": (4,)}
+_TABLE_SIDE = 256
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Lens:
     def rays(self, places: Array) -> Array:
         """The direction (x, y, 1) in the optical frame that each of N x 2 places looks along."""
         flat: Array = (places * (self.width, self.height) - 0.5 - (self.cx, self.cy)) / (self.fx, self.fy)
-        if len(flat) and (self.model == "equidistant" or any(self.distortion)):
+        if len(flat) and self._distorts:
             arguments = flat[:, None].astype(np.float64), np.eye(3), np.array(self.distortion)
             if self.model == "equidistant":
                 flat = cv2.fisheye.undistortPoints(*arguments)[:, 0]
@@ -74,20 +77,45 @@ class Lens:
 
     def project(self, points: Array) -> Array:
         """The place of each of N x 3 points. Those that the lens cannot see land far outside the picture."""
-        flat = points[:, :2] / np.maximum(points[:, 2:], 1e-6)
-        hidden = points[:, 2] <= 0
-        if len(flat) and (self.model == "equidistant" or any(self.distortion)):
+        depth = np.maximum(points[:, 2], 1e-6)
+        x, y, hidden = points[:, 0] / depth, points[:, 1] / depth, points[:, 2] <= 0
+        if len(points) and self._distorts:
             # Past the picture's corners, a distortion polynomial folds back into it.
-            corners = self.rays(np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]))[:, :2]
-            hidden |= np.hypot(*flat.T) > 1.05 * np.hypot(*corners.T).max()
-            if self.model == "equidistant":
-                flat = cv2.fisheye.distortPoints(flat[:, None], np.eye(3), np.array(self.distortion))[:, 0]
-            else:
-                rays, still = np.column_stack([flat, np.ones(len(flat))]), np.zeros(3)
-                flat = cv2.projectPoints(rays, still, still, np.eye(3), np.array(self.distortion))[0][:, 0]
-        places = (flat * (self.fx, self.fy) + (self.cx + 0.5, self.cy + 0.5)) / (self.width, self.height)
-        places[hidden] = -9
-        return places.clip(-9, 9).astype(np.float32)
+            hidden |= np.hypot(x, y) > _reach(self)
+            x, y = self._distort(x, y).T
+        x = x * np.float32(self.fx / self.width) + np.float32((self.cx + 0.5) / self.width)
+        y = y * np.float32(self.fy / self.height) + np.float32((self.cy + 0.5) / self.height)
+        x[hidden] = y[hidden] = -9
+        return np.stack([x, y], 1, dtype=np.float32).clip(-9, 9)
+
+    @property
+    def _distorts(self) -> bool:
+        return self.model == "equidistant" or any(self.distortion)
+
+    def _distort(self, x: Array, y: Array) -> Array:
+        if self.model == "equidistant":
+            return cv2.fisheye.distortPoints(np.stack([x, y], 1)[:, None], np.eye(3), np.array(self.distortion))[:, 0]
+        # In rows, because remap takes no side above 32,767.
+        rows, half = (math.ceil(len(x) / _TABLE_SIDE), _TABLE_SIDE), (_TABLE_SIDE - 1) / 2
+        across, down = (np.resize((axis * (half / _reach(self)) + half).astype(np.float32), rows) for axis in (x, y))
+        return cv2.remap(_table(self), across, down, cv2.INTER_LINEAR).reshape(-1, 2)[: len(x)]
+
+
+# Cached by value, because each camera_info message makes a new Lens.
+@lru_cache(maxsize=16)
+def _reach(lens: Lens) -> float:
+    """How far from the axis, at unit distance, a lens sees."""
+    corners = lens.rays(np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]))[:, :2]
+    return 1.05 * float(np.hypot(*corners.T).max())
+
+
+@lru_cache(maxsize=16)
+def _table(lens: Lens) -> Array:
+    """Distorted positions over all that a lens sees. `cv2.projectPoints` takes 20 times as long as a look-up."""
+    half = (_TABLE_SIDE - 1) / 2
+    to_cells = np.array([[half / _reach(lens), 0, half], [0, half / _reach(lens), half], [0, 0, 1]])
+    arguments = np.eye(3), np.array(lens.distortion), np.eye(3), to_cells
+    return cv2.initUndistortRectifyMap(*arguments, (_TABLE_SIDE, _TABLE_SIDE), cv2.CV_32FC2)[0]
 
 
 @dataclass(frozen=True)

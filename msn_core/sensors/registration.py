@@ -76,7 +76,7 @@ def places_at(pair: Pair, metres: Array) -> tuple[Array, Array]:
 
 def _nearest(places: Array, metres: Array, side: int) -> tuple[Array, Array]:
     """The least distance in each cell of a grid, then of what falls outside it; and each point's cell, or -1."""
-    column, row = np.floor(places * side).astype(np.intp).T
+    column, row = np.floor(places * side).astype(np.int32).T
     cells = np.where((column >= 0) & (column < side) & (row >= 0) & (row < side), row * side + column, -1)
     nearest = np.full(side * side + 1, np.inf, np.float32)
     np.minimum.at(nearest, cells, metres)

@@ -141,3 +141,12 @@ def test_objects_are_split_ranked_and_placed_only_where_depth_is_known():
 def test_a_wall_is_featureless_but_not_with_a_small_object_on_it(name):
     for radius, expected in ((0, True), (0.02, False)):
         assert is_featureless(name, prepare(name, scenes.picture(name, scenes.disc(radius=radius)), 128)) is expected
+
+
+@pytest.mark.parametrize("distortion", [(-0.3, 0.1, 0.002, -0.001, -0.01), (0.6, -2.7, 0, 0, 1.5, 0.5, -2.5, 1.4)])
+def test_a_distorted_lens_projects_as_opencv_does(distortion):
+    lens = Lens(1280, 720, 900, 905, 650, 350, distortion)
+    points = np.random.default_rng(0).uniform((-0.7, -0.35, 1), (0.7, 0.35, 3), (40_000, 3)).astype(np.float32)
+    matrix = np.array([[900.0, 0, 650], [0, 905, 350], [0, 0, 1]])
+    expected = cv2.projectPoints(points, np.zeros(3), np.zeros(3), matrix, np.array(distortion))[0][:, 0]
+    assert np.abs(lens.project(points) * (1280, 720) - 0.5 - expected).max() < 0.2
