@@ -3,7 +3,6 @@
 import logging
 import shutil
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,27 +44,22 @@ class _Graph:
 
 
 class OpenVinoEngine:
-    """Compiles every graph at the start. Features stay in the encoders' buffers, which the decoders read."""
+    """Compiles each graph on its first use. Features stay in the encoders' buffers, which the decoders read."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        config, core = checkpoint.config, ov.Core()
-        precision = cpu_settings(core)["INFERENCE_PRECISION_HINT"]
+        self._checkpoint, self._core = checkpoint, ov.Core()
+        precision = cpu_settings(self._core)["INFERENCE_PRECISION_HINT"]
         self.description = f"cpu (OpenVINO, {precision.replace('f32', 'fp32')})"
-        folder = exported_graphs(checkpoint)
-        try:
-            models = _read_models(core, folder, config.modalities)
-        except RuntimeError:
-            log.warning("the cached graphs in %s are damaged; writing them again", folder)
-            shutil.rmtree(folder, ignore_errors=True)
-            models = _read_models(core, exported_graphs(checkpoint), config.modalities)
-        self._graphs = {
-            name: _Graph(core, models.pop(name), encodes=name.startswith("encode")) for name in list(models)
-        }
-        self._all_seen = ov.Tensor(np.ones((1, 1, config.grids[0], config.grids[0]), np.float32))
+        self._folder = exported_graphs(checkpoint)
+        self._exported = {path.stem for path in self._folder.glob("*.onnx")}
+        self._graphs: dict[str, _Graph] = {}
+        finest = checkpoint.config.grids[0]
+        self._all_seen = ov.Tensor(np.ones((1, 1, finest, finest), np.float32))
 
     def encode(self, modality: str, view: View) -> list[Any]:
-        whole = self._graphs.get(f"encode-{modality}") if view.coverage is None else None
-        graph = whole or self._graphs[f"encode-{modality}-partial"]
+        # Only a small network has encoders that skip coverage.
+        whole = view.coverage is None and f"encode-{modality}" in self._exported
+        graph = self._graph(f"encode-{modality}{'' if whole else '-partial'}")
         graph.inputs[0][0] = view.pixels
         if not whole:
             graph.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
@@ -74,7 +68,7 @@ class OpenVinoEngine:
 
     def decode(self, features: Sequence[list[Any]]) -> Array:
         partial = len(features) > 1 and any(len(tensors) > FEATURES for tensors in features)
-        graph = self._graphs[f"decode-{len(features)}{'-partial' if partial else ''}"]
+        graph = self._graph(f"decode-{len(features)}{'-partial' if partial else ''}")
         padded = [[*tensors, self._all_seen] for tensors in features]
         graph.request.set_input_tensors(
             {port: padded[camera][place] for port, (camera, place) in enumerate(graph.sources)}
@@ -82,12 +76,14 @@ class OpenVinoEngine:
         graph.request.infer(share_outputs=True)
         return graph.outputs[0].data[0, 0].copy()
 
-
-def _read_models(core: Any, folder: Path, cameras: Sequence[str]) -> dict[str, Any]:
-    """Only a small network has encoders that skip coverage; the other graphs must be there."""
-    needed = [f"encode-{name}-partial" for name in cameras] + [f"decode-{n + 1}" for n in range(len(cameras))]
-    needed += [f"decode-{n + 1}-partial" for n in range(1, len(cameras))]
-    return {
-        name: core.read_model(folder / f"{name}.onnx")
-        for name in {*needed, *(path.stem for path in folder.glob("*.onnx"))}
-    }
+    def _graph(self, name: str) -> _Graph:
+        if name not in self._graphs:
+            try:
+                model = self._core.read_model(self._folder / f"{name}.onnx")
+            except RuntimeError:
+                log.warning("the cached graphs in %s are damaged; writing them again", self._folder)
+                shutil.rmtree(self._folder, ignore_errors=True)
+                self._folder = exported_graphs(self._checkpoint)
+                model = self._core.read_model(self._folder / f"{name}.onnx")
+            self._graphs[name] = _Graph(self._core, model, encodes=name.startswith("encode"))
+        return self._graphs[name]

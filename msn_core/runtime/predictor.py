@@ -102,16 +102,20 @@ class Predictor:
         return encoded
 
     def warm_up(self) -> tuple[dict[str, float], list[float]]:
-        """Run each graph, and return the seconds to encode each camera and to decode one camera and up."""
+        """Build and run every graph, so that no later call waits for one.
+
+        Returns the seconds to encode each camera and to decode one camera and up.
+        """
         sizes = self.checkpoint.config.sizes
         encode, decode = dict.fromkeys(sizes, np.inf), [np.inf] * len(sizes)
         with self._lock:
             self._encoded.clear()
-            for _ in range(2):
+            for partly_seen in (True, False, False):
                 features = []
                 for index, (name, side) in enumerate(sizes.items()):
+                    coverage = np.ones((side, side), np.float32) if partly_seen else None
                     start = time.perf_counter()
-                    features.append(self.engine.encode(name, View(np.zeros((side, side, 3), np.uint8))))
+                    features.append(self.engine.encode(name, View(np.zeros((side, side, 3), np.uint8), coverage)))
                     middle = time.perf_counter()
                     self.engine.decode(features)
                     encode[name] = min(encode[name], middle - start)
