@@ -20,7 +20,7 @@ class Precision(str, Enum):
 def train(
     data: Annotated[Path, typer.Option(help="A folder with RGB, D, T and GT, or one of sets as <set>/train/...")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder. A run that is there goes on.")],
-    recipe: Annotated[str, typer.Argument(help="fast, accurate, paper, or a YAML file.")] = "fast",
+    recipe: Annotated[str, typer.Argument(help="fast, accurate, paper, a YAML file, or a run's folder.")] = "fast",
     start: Annotated[
         str | None, typer.Option("--from", help="Start from this model's architecture and weights.")
     ] = None,

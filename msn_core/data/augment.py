@@ -1,4 +1,4 @@
-"""Random framing, and the everyday flaws of each kind of camera."""
+"""The everyday flaws of each kind of camera."""
 
 import cv2
 import numpy as np
@@ -7,26 +7,6 @@ from numpy.random import Generator
 from msn_core.data.simulate import smooth_noise
 from msn_core.sensors.depth import to_metres
 from msn_core.sensors.view import Array, View, shrink, warp
-
-
-def random_framing(rng: Generator, *, plain: bool) -> Array:
-    """A map from the output square to the source, both running from -0.5 to 0.5. `plain` only crops and flips."""
-    zoom = rng.uniform(1, 1.5) if not plain and rng.random() < 0.25 else min(1.0, rng.uniform(0.7, 1.1))
-    scale = zoom * np.exp(rng.uniform(-0.15, 0, 2))
-    angle = rng.normal(0, 0.12) if not plain and rng.random() < 0.3 else 0.0
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    shift = rng.uniform(-0.5, 0.5, 2) * np.abs(1 - scale)
-    return np.column_stack([turn * scale * [rng.choice([-1, 1]), 1], shift])
-
-
-def reframe(picture: Array, framing: Array, side: int, *, nearest: bool = False) -> Array:
-    size = np.array(picture.shape[1::-1])
-    linear = size[:, None] * framing[:, :2] / side
-    offset = size * (framing[:, 2] + 0.5) - 0.5 - linear.sum(1) * (side - 1) / 2
-    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR)
-    return cv2.warpAffine(
-        picture, np.column_stack([linear, offset]), (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT
-    )
 
 
 def add_flaws(modality: str, picture: Array, rng: Generator) -> Array:

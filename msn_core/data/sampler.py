@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from msn_core.data import augment
+from msn_core.data.framing import SMALL_OBJECT, object_share, random_framing, reframe
 from msn_core.data.sets import MASK, LabelledSet, read_role
 from msn_core.data.simulate import simulate_depth, simulate_thermal
 from msn_core.modalities import Subset
@@ -24,8 +25,8 @@ SIMULATORS = {"depth": simulate_depth, "thermal": simulate_thermal}
 EMPTY_SHARE = 0.03
 RUINED_SHARE = 0.18
 MISREGISTERED_SHARE = 0.3
-# Sets up to this many scenes come round often enough to be worth keeping decoded.
-SMALL_SET = 1000
+# This share of draws looks for a scene with a small object.
+SMALL_OBJECT_SHARE = 0.3
 LONGEST_SIDE = 640
 
 
@@ -52,18 +53,36 @@ class Source:
 class Sampler:
     """Fills each slot of a batch with a scene seen by that slot's cameras.
 
-    `plain` is the paper's way: only crops and flips, and one subset for the whole batch.
+    `plain` is the paper's way: only crops and flips, and one subset for the whole batch. `room` is the bytes
+    that decoded pictures may take.
     """
 
     def __init__(
-        self, sources: Sequence[Source], slots: Sequence[Subset], sizes: dict[str, int], *, seed: int, plain: bool
+        self,
+        sources: Sequence[Source],
+        slots: Sequence[Subset],
+        sizes: dict[str, int],
+        *,
+        seed: int,
+        plain: bool,
+        room: int = 0,
     ) -> None:
         self._sources, self._slots, self._sizes, self._seed, self._plain = sources, slots, sizes, seed, plain
         self._files = [list(source.data.scenes.values()) for source in sources]
+        self._kept: dict[tuple[str, Path], Array] = {}
+        self._room = room
         self._odds = {}
         for subset in slots:
             weights = np.array([source.weight_for(subset) for source in sources])
             self._odds[subset] = weights / weights.sum()
+
+    def _load(self, role: str, path: Path, near_dark: bool) -> Array:
+        """Pictures stay decoded until the room for them is full: all come round equally often, so none is evicted."""
+        if (picture := self._kept.get((role, path))) is None:
+            picture = _read(role, path, near_dark)
+            if picture.nbytes <= self._room:
+                self._kept[role, path], self._room = picture, self._room - picture.nbytes
+        return picture
 
     def batch(self, number: int) -> list[Scene]:
         rng = np.random.default_rng([self._seed, number])
@@ -94,18 +113,22 @@ class Sampler:
         """A reframed scene, with the cameras that it lacks simulated."""
         source = rng.choice(len(self._sources), p=self._odds[subset])
         scenes, near_dark = self._files[source], self._sources[source].data.near_dark
+
+        def load(role: str, files: dict[str, Path]) -> Array:
+            return self._load(role, files[role], near_dark)
+
         lap, place = divmod(serial, len(scenes))
         files = scenes[_shuffled(len(scenes), self._seed, lap)[place]]
-        load = _load_kept if len(scenes) <= SMALL_SET else _load
-        framing = augment.random_framing(rng, plain=self._plain)
+        if not self._plain and rng.random() < SMALL_OBJECT_SHARE:
+            choices = (files, *(scenes[index] for index in rng.integers(len(scenes), size=4)))
+            files = next((one for one in choices if object_share(load(MASK, one)) < SMALL_OBJECT), files)
+        whole = load(MASK, files)
+        framing = random_framing(whole, rng, plain=self._plain)
         wanted = {name if name in files else "rgb" for name in subset}
         real = {
-            name: augment.reframe(
-                load(name, files[name], near_dark), framing, self._sizes[name], nearest=name == "depth"
-            )
-            for name in wanted
+            name: reframe(load(name, files), framing, self._sizes[name], nearest=name == "depth") for name in wanted
         }
-        mask = augment.reframe(load(MASK, files[MASK], near_dark), framing, side)
+        mask = reframe(whole, framing, side)
         return {
             name: real[name] if name in real else SIMULATORS[name](real["rgb"], mask, self._sizes[name], rng)
             for name in subset
@@ -120,7 +143,7 @@ def _shuffled(count: int, seed: int, lap: int) -> Array:
     return np.random.default_rng([seed, lap, count]).permutation(count)
 
 
-def _load(role: str, path: Path, near_dark: bool) -> Array:
+def _read(role: str, path: Path, near_dark: bool) -> Array:
     picture = check_picture(role, read_role(role, path, near_dark))
     if role == "thermal":
         picture = drop_telemetry(picture)
@@ -131,6 +154,3 @@ def _load(role: str, path: Path, near_dark: bool) -> Array:
     scale = LONGEST_SIDE / max(picture.shape[:2])
     method = cv2.INTER_NEAREST if role == "depth" else cv2.INTER_AREA
     return picture if scale >= 1 else cv2.resize(picture, None, fx=scale, fy=scale, interpolation=method)
-
-
-_load_kept = lru_cache(maxsize=8192)(_load)

@@ -26,6 +26,7 @@ class ModelConfig:
         attention_scale: Divides Eq. 12 by sqrt(N) as printed, by sqrt(H*W), or by H*W.
         attention_grid: Pool keys and queries to this side first; 0 keeps every pixel.
         multi_stream: One backbone for each modality (Table IV's "+MS").
+        context_blocks: Transformer blocks over the coarsest fused features. The paper has none.
     """
 
     backbone: str
@@ -37,6 +38,7 @@ class ModelConfig:
     attention_scale: AttentionScale = "pixels"
     attention_grid: int = 0
     multi_stream: bool = False
+    context_blocks: int = 0
 
     def __post_init__(self) -> None:
         for name, count in (("widths", LEVELS), ("decoder_widths", LEVELS - 1)):

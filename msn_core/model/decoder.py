@@ -3,10 +3,29 @@
 from collections.abc import Sequence
 
 import torch
+from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 from msn_core.model.config import ModelConfig
 from msn_core.model.layers import conv_block, resize
+
+
+class Context(nn.Module):
+    """Lets each place compare itself with all the others: what stands out depends on the rest of the scene.
+
+    It starts close to the identity, so that it can be added to a trained network.
+    """
+
+    def __init__(self, width: int, grid: int, blocks: int) -> None:
+        super().__init__()
+        self.positions = nn.Parameter(torch.zeros(1, grid * grid, width))
+        self.blocks = nn.Sequential(
+            *(Block(width, max(1, width // 32), mlp_ratio=2, qkv_bias=True, init_values=0.1) for _ in range(blocks))
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        last = features.permute(0, 2, 3, 1)
+        return self.blocks(last.flatten(1, 2) + self.positions).reshape(last.shape).permute(0, 3, 1, 2)
 
 
 class Decoder(nn.Module):
@@ -20,10 +39,12 @@ class Decoder(nn.Module):
             for fused, below, width in zip(config.widths, coarser, config.decoder_widths, strict=False)
         )
         self.heads = nn.ModuleList(nn.Conv2d(width, 1, 1) for width in config.decoder_widths)
+        blocks = config.context_blocks
+        self.context = Context(config.widths[-1], config.grids[-1], blocks) if blocks else nn.Identity()
 
     def forward(self, fused: Sequence[Tensor]) -> list[Tensor]:
         """Four maps of logits, finest first."""
-        features = fused[-1]
+        features = self.context(fused[-1])
         logits = []
         for level in reversed(range(len(self.blocks))):
             upsampled = resize(features, int(fused[level].shape[-1])).to(fused[level].dtype)

@@ -33,8 +33,10 @@ def load_network(checkpoint: Checkpoint) -> MSN:
     return network
 
 
-def load_own_tensors(network: MSN, path: Path) -> None:
-    tensors = load_file(path)
+def load_own_tensors(network: MSN, path: Path, *, growing: bool = False) -> None:
+    """`growing` keeps the network's own fresh context blocks, where the file has none."""
+    fresh = {name: value for name, value in network.state_dict().items() if growing and ".context." in name}
+    tensors = fresh | load_file(path)
     if {n: tuple(t.shape) for n, t in tensors.items()} != {n: t.shape for n, t in own_tensors(network).items()}:
         raise ModelError(f"the weights in {path} do not fit the model's config")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):

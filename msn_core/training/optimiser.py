@@ -4,6 +4,7 @@ import re
 from copy import deepcopy
 
 import torch
+from timm.optim import Muon
 
 from msn_core.model.config import LEVELS
 from msn_core.model.msn import MSN
@@ -55,6 +56,8 @@ def make_optimiser(network: MSN, recipe: Recipe, scales: list[float]) -> torch.o
     options = [{"params": params, "peak": rate, "weight_decay": decay} for (rate, decay), params in groups.items()]
     if recipe.method == "paper":
         return torch.optim.SGD(options, momentum=0.9, nesterov=True)  # The paper does not give its momentum.
+    if recipe.optimiser == "muon":  # It keeps AdamW for vectors and depthwise filters.
+        return Muon(options, momentum=0.9, nesterov=True, betas=(0.9, 0.99))
     return torch.optim.AdamW(options, betas=(0.9, 0.99), fused=True)
 
 

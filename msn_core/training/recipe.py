@@ -1,5 +1,6 @@
 """A training recipe, read from YAML."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -14,12 +15,14 @@ from pydantic import (
     PositiveInt,
     ValidationError,
 )
+from safetensors import SafetensorError, safe_open
 
 from msn_core.errors import InputError
 from msn_core.modalities import Subset, parse_subset
 from msn_core.model.config import ModelConfig
+from msn_core.training import RECIPES
 
-RECIPES = Path(__file__).parent / "recipes"
+STATE = "state.safetensors"
 
 
 class _Strict(BaseModel):
@@ -43,6 +46,7 @@ class Recipe(_Strict):
     backbone_learning_rate: PositiveFloat
     weight_decay: NonNegativeFloat
     method: Literal["tuned", "paper"] = "tuned"
+    optimiser: Literal["adamw", "muon"] = "adamw"
     modality_loss: NonNegativeFloat = 1
     stored_batches: NonNegativeInt = 0
     pretrained: bool = True
@@ -55,13 +59,13 @@ class Recipe(_Strict):
 
 
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
-    """Read a shipped recipe or a file, then apply overrides such as `model.fusion=mean`."""
+    """Read a shipped recipe, a file or a run's folder, then apply overrides such as `model.fusion=mean`."""
     shipped = {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
     path = shipped.get(name, Path(name).expanduser())
-    if not path.is_file():
-        raise InputError(f"no recipe '{name}': use {', '.join(shipped)} or the path of a YAML file")
+    if not (path.is_file() or (path / STATE).is_file()):
+        raise InputError(f"no recipe '{name}': use {', '.join(shipped)}, a YAML file or a run's folder")
     try:
-        fields = yaml.safe_load(path.read_bytes())
+        fields = yaml.safe_load(path.read_bytes()) if path.is_file() else _saved_fields(path / STATE)
         for override in overrides:
             _override(fields, override)
         recipe = Recipe.model_validate(fields)
@@ -73,6 +77,14 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     if len(recipe.slots) < 2 or not all(recipe.slots):
         raise InputError(f"{path}: batch needs at least two scenes, each with a camera")
     return recipe
+
+
+def _saved_fields(state: Path) -> Any:
+    try:
+        with safe_open(state, "numpy") as file:
+            return json.loads(file.metadata()["recipe"])
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise InputError(f"{state} is damaged ({error}); start a new run --from the model beside it") from None
 
 
 def _override(fields: Any, override: str) -> None:

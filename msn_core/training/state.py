@@ -1,6 +1,5 @@
 """Everything that a killed run needs to go on, in one file that is replaced in one step."""
 
-import json
 from pathlib import Path
 
 import torch
@@ -10,13 +9,15 @@ from safetensors.torch import load_file, save_file
 from msn_core.errors import InputError
 from msn_core.model.msn import MSN
 from msn_core.model.weights import own_tensors
-from msn_core.training.recipe import Recipe
+from msn_core.training.recipe import Recipe, load_recipe
 
 
 def save_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recipe: Recipe, step: int) -> None:
     tensors = {f"network/{name}": torch.from_numpy(value) for name, value in own_tensors(network).items()}
     for index, moments in optimiser.state_dict()["state"].items():
-        tensors |= {f"optimiser/{index}/{name}": value.cpu().contiguous() for name, value in moments.items()}
+        for name, value in moments.items():
+            if torch.is_tensor(value):  # Muon also notes which rule it uses, and works that out again.
+                tensors[f"optimiser/{index}/{name}"] = value.cpu().contiguous()
     partial = path.with_suffix(".partial")
     save_file(tensors, partial, {"step": str(step), "recipe": recipe.model_dump_json()})
     partial.replace(path)
@@ -24,11 +25,12 @@ def save_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recip
 
 def load_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recipe: Recipe) -> int:
     """Restore the network and the optimiser, and return the number of steps done."""
-    with safe_open(path, "pt") as file:
-        about = file.metadata()
-    saved, wanted = json.loads(about["recipe"]), recipe.model_dump(mode="json")
-    if changed := [key for key in wanted if key != "steps" and saved.get(key) != wanted[key]]:
-        raise InputError(f"{path.parent} holds a run with another {' and '.join(changed)}; choose a new output folder")
+    saved = load_recipe(str(path.parent))
+    if changed := [key for key, value in recipe if key != "steps" and getattr(saved, key) != value]:
+        raise InputError(
+            f"{path.parent} holds a run with another {' and '.join(changed)}; "
+            "choose a new output folder, or give that folder as the recipe to go on with it"
+        )
     parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     weights, state = {}, optimiser.state_dict()
     for key, value in load_file(path).items():
@@ -43,4 +45,5 @@ def load_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recip
             )
     network.load_state_dict(weights, strict=False)
     optimiser.load_state_dict(state)
-    return int(about["step"])
+    with safe_open(path, "pt") as file:
+        return int(file.metadata()["step"])

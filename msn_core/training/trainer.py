@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cv2
+import psutil
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch.utils.tensorboard import SummaryWriter
@@ -16,10 +17,10 @@ from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.msn import MSN
 from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_tensors
 from msn_core.training.batches import Store, Tensors, as_tensors, collate
-from msn_core.training.depthwise import keep_depthwise_in_fp32
+from msn_core.training.cpu import avoid_slow_kernels
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
-from msn_core.training.recipe import Recipe
+from msn_core.training.recipe import STATE, Recipe
 from msn_core.training.sources import fill_slots, find_sources
 from msn_core.training.state import load_state, save_state
 
@@ -38,28 +39,30 @@ class Trainer:
         config = recipe.model
         self.sources = find_sources(recipe, data)
         slots = fill_slots(recipe.slots, self.sources)
-        plain = recipe.method == "paper"
-        self.sampler = Sampler(self.sources, slots, config.sizes, seed=recipe.seed, plain=plain)
         self.accelerator = Accelerator(
             cpu=not torch.cuda.is_available(),
             mixed_precision="no" if precision == "fp32" else precision,
             # A batch that lacks a camera leaves that camera's batch norms unused.
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
+        # Decoding is a sixth of a small network's step. A store reads each picture about once, so it keeps none.
+        room = 0 if recipe.stored_batches else psutil.virtual_memory().available // 2 // self.accelerator.num_processes
+        plain = recipe.method == "paper"
+        self.sampler = Sampler(self.sources, slots, config.sizes, seed=recipe.seed, plain=plain, room=room)
         torch.manual_seed(recipe.seed)
         self.network = MSN(config, pretrained=recipe.pretrained and not start)
         self.backbone_sha256 = load_frozen_backbone(self.network) if config.frozen_backbone else ""
         if start:
-            load_own_tensors(self.network, start.path)
+            load_own_tensors(self.network, start.path, growing=True)
         scales = level_scales(self.network)
         if not start:
             fit_projections(self.network, scales)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if self.accelerator.device.type == "cpu":
-            keep_depthwise_in_fp32(self.network)
+            avoid_slow_kernels(self.network)
         self.optimiser = make_optimiser(self.network, recipe, scales)
         out.mkdir(parents=True, exist_ok=True)
-        self.state = out / "state.safetensors"
+        self.state = out / STATE
         self.step = load_state(self.state, self.network, self.optimiser, recipe) if self.state.exists() else 0
 
     def run(self, progress: Progress, *, compiled: bool, save_every: float) -> Checkpoint:

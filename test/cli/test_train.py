@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -5,13 +6,15 @@ import sys
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 
 from msn_core import Predictor
 from msn_core.data.sampler import Sampler, Source
 from msn_core.data.sets import open_set
 from msn_core.modalities import CAMERAS, subsets_of
-from msn_core.training.recipe import RECIPES, load_recipe
+from msn_core.training import RECIPES
+from msn_core.training.recipe import load_recipe
 from msn_core.training.trainer import Trainer
 
 RECIPE = """
@@ -49,7 +52,10 @@ def recipe(drawn, tmp_path):
     return tmp_path / "recipe.yaml"
 
 
-def test_a_killed_run_ends_as_an_unbroken_one_does(amsod, recipe, drawn, tmp_path):
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_a_killed_run_ends_as_an_unbroken_one_does(amsod, recipe, drawn, tmp_path, optimiser):
+    recipe.write_text(f"{RECIPE}optimiser: {optimiser}")
+
     def kill(what, done, total, note):
         if done == 4:
             raise KeyboardInterrupt
@@ -70,6 +76,21 @@ def test_a_killed_run_ends_as_an_unbroken_one_does(amsod, recipe, drawn, tmp_pat
         "another seed"
         in amsod("train", recipe, "--data", data, "-o", tmp_path / "whole", "--set", "seed=1").complaints[0]
     )
+
+
+def test_a_run_from_0_1_goes_on_with_its_own_recipe(amsod, recipe, drawn, tmp_path):
+    data, state = drawn.parents[1], tmp_path / "run/state.safetensors"
+    amsod("train", recipe, "--data", data, "-o", state.parent, "--steps", 2)
+    with safe_open(state, "numpy") as file:
+        about = file.metadata()
+    fields = json.loads(about["recipe"])
+    del fields["optimiser"], fields["model"]["context_blocks"]
+    save_file(load_file(state), state, about | {"recipe": json.dumps(fields)})
+    assert (
+        "give that folder as the recipe"
+        in amsod("train", "fast", "--data", data, "-o", state.parent, "--from", "fast").complaints[-1]
+    )
+    assert "from step 2" in amsod("train", state.parent, "--data", data, "-o", state.parent, "--steps", 3).out
 
 
 def test_two_processes_end_with_equal_weights_though_batches_leave_some_unused(recipe, drawn, tmp_path):

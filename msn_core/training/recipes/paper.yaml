@@ -3,7 +3,7 @@ model:
   backbone: resnet50.a1_in1k
   sizes: {rgb: 224, depth: 224, thermal: 224}
   widths: [64, 128, 256, 256, 256]
-  decoder_widths: [256, 512, 768, 768]
+  decoder_widths: [64, 256, 768, 1024]  # Not given. These fit Table VI: 47M parameters, and 16 G outside the cameras.
 method: paper
 # Drawn by their sizes, as in AM-XD (Table I), whose manifests `amsod dataset` writes.
 sets:
