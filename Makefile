@@ -2,12 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 PIP_ARGS ?=
+WHEELS ?= ros-wheels
 BIN := $(VENV)/bin
 READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
 # A sourced ROS brings pytest plugins that need its own, older pytest.
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin
 
-.PHONY: setup demo test lint test-ros test-gpu
+.PHONY: setup demo test lint test-node test-jazzy test-ros test-gpu
 
 setup: $(READY)
 
@@ -20,7 +21,7 @@ ifdef ROS_DISTRO
 	$(BIN)/python -m pip install -c $(VENV)/constraints.txt -e ".[train,plot,bag,demo,dev]" $(PIP_ARGS)
 else
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -e ".[train,plot,bag,demo,dev,ros-wheels]" $(PIP_ARGS)
+	$(BIN)/python -m pip install -e ".[train,plot,bag,demo,dev,$(WHEELS)]" $(PIP_ARGS)
 endif
 	touch $@
 
@@ -32,19 +33,27 @@ lint: $(READY)
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
 
-# The node's tests keep to real time, so they never run beside those that train and export. The ones that count
-# frames don't run beside those that start nodes, either.
-COUNTING := test/node/test_health.py test/node/test_load.py test/node/test_time.py
+# The node's tests keep to real time, so they never run beside those that train and export.
 test: lint
 	OMP_NUM_THREADS=1 $(PYTEST) -n 2 --dist worksteal --ignore test/node
+	$(MAKE) test-node
+
+# Those that count frames don't run beside those that start nodes, either.
+COUNTING := test/node/test_health.py test/node/test_load.py test/node/test_time.py
+test-node: $(READY)
 	$(PYTEST) -n 2 --dist worksteal test/node $(addprefix --ignore ,$(COUNTING))
 	$(PYTEST) -n 2 --dist worksteal $(COUNTING)
+
+# Each distro's wheels need a venv of their own.
+test-jazzy:
+	$(MAKE) test-node VENV=$(VENV)-jazzy WHEELS=jazzy-wheels
 
 # The tests that need ROS packages with no wheel. Each skip names the package that was missing.
 test-ros: $(READY)
 	$(PYTEST) -m ros_package
 
-# Needs a GPU, and PYTHON with torch, timm, OpenCV and pytest. It needs no ROS, venv or network.
+# Needs a GPU, and PYTHON with torch, timm, OpenCV, typer and pytest. It needs no ROS, venv or network.
 test-gpu:
 	$(PYTHON) -m pytest -m cuda test/core
 	$(PYTHON) -m amsod_ros.cli bench network --device cuda
+	$(PYTHON) -m amsod_ros.cli bench network --device cuda --model paper
