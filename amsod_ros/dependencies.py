@@ -4,7 +4,7 @@ import sys
 
 _EXTRAS = {
     "train": ("accelerate", "tensorboard", "pydantic", "py_sod_metrics"),
-    "plot": ("matplotlib",),
+    "plot": ("matplotlib", "sklearn"),
     "bag": ("rosbags", "mcap"),
     "demo": ("skimage", "psutil"),
 }

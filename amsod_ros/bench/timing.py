@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 TURNS = 5
+Row = dict[str, Any]
 
 
 class Timing(NamedTuple):
@@ -34,3 +35,9 @@ def time_in_turns(rivals: Mapping[str, Callable[[], object]], seconds: float) ->
         name: Timing(float(np.median(found)), float(np.percentile(found, 99)), cpu[name] / len(found))
         for name, found in samples.items()
     }
+
+
+def figures(timing: Timing, scenes: int = 1) -> Row:
+    """The usual columns, for each of the `scenes` that one call handles."""
+    times = zip(("p50 ms", "p99 ms", "CPU ms"), timing, strict=True)
+    return {name: round(milliseconds / scenes, 2) for name, milliseconds in times}

@@ -5,12 +5,10 @@ from typing import Annotated
 import typer
 
 from amsod_ros.cli.shared import MaybeDevice, MaybeModel, ParamsFile, Pictures, ProgressBar, complain, parameter_values
-from amsod_ros.inputs.decode import for_camera
-from amsod_ros.pipeline import Result
-from amsod_ros.settings import Settings, make_settings
+from amsod_ros.settings import make_settings
+from amsod_ros.stills import write_masks
 from msn_core import InputError, Predictor
 from msn_core.data.folders import Pairing, pair_folders
-from msn_core.sensors.files import read_picture, write_png
 
 
 def predict(
@@ -40,17 +38,11 @@ def predict(
         raise InputError(f"unknown modality {unknown[0]!r}; this model takes {', '.join(predictor.modalities)}")
     written, start = 0, time.perf_counter()
     with ProgressBar() as progress:
-        for done, (stem, files) in enumerate(scenes.items(), 1):
-            try:
-                result = _predict(predictor, files, settings)
-            except InputError as error:
+        by_target = {targets[stem]: files for stem, files in scenes.items()}
+        for done, error in enumerate(write_masks(predictor, by_target, settings, overlay=overlay), 1):
+            if error:
                 complain(str(error))
-                continue
-            targets[stem].parent.mkdir(parents=True, exist_ok=True)
-            write_png(targets[stem], result.mask)
-            if overlay:
-                write_png(targets[stem].with_stem(f"{targets[stem].stem}_overlay"), result.overlay())
-            written += 1
+            written += not error
             progress("predicting", done, len(scenes))
     if written:
         print(f"wrote {written} mask(s) to {output} in {time.perf_counter() - start:.1f} s, on {predictor.device}")
@@ -83,15 +75,3 @@ def _targets(scenes: dict[str, dict[str, Path]], output: Path) -> dict[str, Path
         if path.resolve() in written:
             raise InputError(f"a mask would overwrite the input {path}; choose another output")
     return targets
-
-
-def _predict(predictor: Predictor, files: dict[str, Path], settings: Settings) -> Result:
-    pictures = {}
-    for name, path in files.items():
-        picture = read_picture(path)
-        try:
-            pictures[name] = for_camera(name, picture, settings.cameras["depth"].scale)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-    rig = predictor.rig(pictures, settings.placements)
-    return Result(rig, predictor.infer(rig), settings)

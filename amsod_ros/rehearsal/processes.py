@@ -50,9 +50,15 @@ class Process:
         self._output.close()
 
 
-def start_node(parameters: Mapping[str, Any], *arguments: str, environment: Mapping[str, str] | None = None) -> Process:
+def start_node(
+    parameters: Mapping[str, Any],
+    *arguments: str,
+    environment: Mapping[str, str] | None = None,
+    program: Sequence[str] = ("amsod_ros",),
+) -> Process:
+    """`program` is a module and its first arguments."""
     options = [part for name, value in parameters.items() for part in ("-p", f"{name}:={json.dumps(value)}")]
-    return Process("amsod_ros", ["--ros-args", *options, *arguments], environment)
+    return Process(program[0], [*program[1:], "--ros-args", *options, *arguments], environment)
 
 
 def start_replay(folders: Mapping[str, Path], *arguments: str) -> Process:

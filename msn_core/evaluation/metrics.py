@@ -5,43 +5,34 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-import py_sod_metrics
+from py_sod_metrics import MAE, Emeasure, Fmeasure, Smeasure
 from py_sod_metrics.utils import prepare_data
 
 from msn_core.sensors.view import Array
+
+# Fmeasure announces its successor, which gives the same numbers.
+warnings.filterwarnings("ignore", "This class will be removed", module="py_sod_metrics")
 
 
 class Scores:
     """Running means over pictures. As in published scores, each prediction is min-max stretched first."""
 
-    def __init__(self) -> None:
-        self.count = 0
-        self._totals: dict[str, Any] = defaultdict(float)
+    def __init__(self, count: int = 0, totals: dict[str, Any] | None = None) -> None:
+        self.count = count
+        self._totals: dict[str, Any] = defaultdict(float, totals or {})
 
-    def add(self, predicted: Array, truth: Array) -> None:
-        """Both are uint8, of one size."""
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Fmeasure announces its successor, which gives the same numbers.
-            # New ones for each picture, because they keep every picture's curves.
-            metrics = [
-                py_sod_metrics.Smeasure(),
-                py_sod_metrics.MAE(),
-                py_sod_metrics.Fmeasure(),
-                py_sod_metrics.Emeasure(),
-            ]
+    @classmethod
+    def of(cls, predicted: Array, truth: Array) -> "Scores":
+        """The scores of one picture. Both are uint8, of one size."""
         stretched, binary = prepare_data(predicted, truth)
         found: dict[str, Any] = {}
-        for metric in metrics:
+        for metric in (Smeasure(), MAE(), Fmeasure(), Emeasure()):
             metric.step(stretched, binary, normalize=False)
             found |= metric.get_results()
-        self.count += 1
-        self._totals["S"] += found["sm"]
-        self._totals["MAE"] += found["mae"]
-        self._totals["precision"] += found["pr"]["p"]
-        self._totals["recall"] += found["pr"]["r"]
+        totals = {"S": found["sm"], "MAE": found["mae"], "precision": found["pr"]["p"], "recall": found["pr"]["r"]}
         for name, key in (("F", "fm"), ("E", "em")):
-            self._totals[f"adaptive {name}"] += found[key]["adp"]
-            self._totals[f"{name} curve"] += found[key]["curve"]
+            totals |= {f"adaptive {name}": found[key]["adp"], f"{name} curve": found[key]["curve"]}
+        return cls(1, totals)
 
     def merge(self, other: "Scores") -> None:
         self.count += other.count

@@ -1,6 +1,6 @@
 """Runs a model, or reads another model's maps, over a labelled set."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -8,8 +8,10 @@ import cv2
 from msn_core.data.sets import MASK, LabelledSet, open_set
 from msn_core.evaluation.metrics import Scores
 from msn_core.modalities import Subset, subsets_of
+from msn_core.parallel import in_parallel
 from msn_core.runtime.predictor import Predictor, to_mask
 from msn_core.sensors.files import read_mask
+from msn_core.sensors.view import Array
 
 Files = Mapping[str, Path]
 
@@ -18,15 +20,23 @@ def score_model(
     predictor: Predictor, data: LabelledSet, subsets: Sequence[Subset], scenes: Iterable[Files]
 ) -> dict[Subset, Scores]:
     """Scores for each subset on the same scenes of `data`, at the masks' full size."""
-    scores = {subset: Scores() for subset in subsets}
-    for files in scenes:
-        pictures = {name: data.read(name, files) for name in {name for subset in subsets for name in subset}}
-        truth = data.read(MASK, files)
-        frame_ids = {name: object() for name in pictures}
-        for subset in subsets:
-            saliency = predictor.infer(predictor.rig({name: pictures[name] for name in subset}), frame_ids)
-            scores[subset].add(to_mask(saliency, (truth.shape[1], truth.shape[0])), truth)
-    return scores
+    roles = {MASK, *(name for subset in subsets for name in subset)}
+
+    def predictions() -> Iterator[tuple[Subset, Array, Array]]:
+        for pictures in in_parallel(lambda files: {role: data.read(role, files) for role in roles}, scenes):
+            frame_ids = {name: object() for name in pictures}
+            for subset in subsets:
+                rig = predictor.rig({name: pictures[name] for name in subset})
+                yield subset, predictor.infer(rig, frame_ids), pictures[MASK]
+
+    def score(prediction: tuple[Subset, Array, Array]) -> tuple[Subset, Scores]:
+        subset, saliency, truth = prediction
+        return subset, Scores.of(to_mask(saliency, (truth.shape[1], truth.shape[0])), truth)
+
+    totals = {subset: Scores() for subset in subsets}
+    for subset, found in in_parallel(score, predictions()):
+        totals[subset].merge(found)
+    return totals
 
 
 def validation_accuracy(predictor: Predictor, folders: Iterable[Path]) -> dict[str, dict[str, float]]:
@@ -42,8 +52,12 @@ def validation_accuracy(predictor: Predictor, folders: Iterable[Path]) -> dict[s
 
 def score_maps(scenes: Iterable[Files]) -> Scores:
     """Scores for scenes that each have a `map` and a mask."""
-    scores = Scores()
-    for files in scenes:
+
+    def score(files: Files) -> Scores:
         truth = read_mask(files[MASK])
-        scores.add(cv2.resize(read_mask(files["map"]), (truth.shape[1], truth.shape[0])), truth)
-    return scores
+        return Scores.of(cv2.resize(read_mask(files["map"]), (truth.shape[1], truth.shape[0])), truth)
+
+    total = Scores()
+    for found in in_parallel(score, scenes):
+        total.merge(found)
+    return total

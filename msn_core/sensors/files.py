@@ -1,6 +1,7 @@
 """Pictures in files and in compressed messages."""
 
 import io
+import threading
 import warnings
 from pathlib import Path
 
@@ -14,13 +15,15 @@ from msn_core.sensors.view import Array
 
 # OpenCV would print its own line beside each of our errors. Its switch has moved between releases.
 getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+# Threads that swapped the warning filters at once could leave them swapped.
+_WARNINGS_LOCK = threading.Lock()
 
 
 def decode_picture(data: bytes | memoryview) -> Array:
     """A JPEG, PNG, TIFF, BMP or WebP at its own bit depth, with colour in RGB order."""
     try:
         # Pillow reads the header alone, so a picture past the limit is refused before memory is taken.
-        with warnings.catch_warnings():
+        with _WARNINGS_LOCK, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             size = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")).size
     except Image.DecompressionBombError:

@@ -1,14 +1,16 @@
 """The commands that work with a live node."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
-from rcl_interfaces.srv import GetParameters
+from rcl_interfaces.srv import GetParameters, ListParameters
 
 from amsod_ros.bags.reader import Bag, deserialise
 from amsod_ros.inputs.decode import decode_raw, stamp_seconds
@@ -136,3 +138,16 @@ def test_the_launch_file_combines_presets_a_file_and_arguments(robot, tmp_path):
             probe.close()
             os.killpg(launch.pid, signal.SIGINT)
     assert launch.returncode == 0
+
+
+def test_the_manual_lists_the_nodes_topics_and_parameters(robot):
+    manual = (Path(__file__).parents[2] / "docs/reference.md").read_text()
+    listed = set(re.findall(r"`(saliency/[\w/]+)`", manual))
+    needs_a_package = {"saliency/points", "saliency/detections"}
+    topics = {name[1:] for name, _ in robot.probe.node.get_publisher_names_and_types_by_node("amsod", "/")}
+    assert {name for name in topics if name.startswith("saliency/")} | needs_a_package == listed
+
+    rows = re.findall(r"^\| `([\w.<>]+)` \|", manual.partition("## Parameters")[2].partition("## Topics")[0], re.M)
+    declared = robot.probe.call(ListParameters, "list_parameters").result.names
+    own = {name for name in declared if name not in ("use_sim_time", "start_type_description_service")}
+    assert {name if name in rows else "<camera>." + name.partition(".")[2] for name in own} == set(rows)

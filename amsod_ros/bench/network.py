@@ -1,0 +1,57 @@
+"""The network alone, against itself in eager PyTorch."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+import yaml
+from torch.utils.flop_counter import FlopCounterMode
+
+from amsod_ros.bench.timing import Row, time_in_turns
+from msn_core import Predictor
+from msn_core.modalities import Subset, subsets_of
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.config import ModelConfig
+from msn_core.model.msn import MSN
+from msn_core.model.weights import own_tensors
+from msn_core.runtime.engine import trial_views
+from msn_core.sensors.view import Array, View
+from msn_core.training import RECIPES
+
+
+def untrained(recipe: str, folder: Path) -> Path:
+    """A checkpoint with a recipe's architecture and random weights, which is as fast as a trained one."""
+    config = ModelConfig(**yaml.safe_load((RECIPES / f"{recipe}.yaml").read_bytes())["model"])
+    torch.manual_seed(0)
+    checkpoint = Checkpoint(folder / f"{recipe}.safetensors", config)
+    checkpoint.write(own_tensors(MSN(config)))
+    return checkpoint.path
+
+
+def network_run(predictor: Predictor, subset: Subset) -> Callable[[], Array]:
+    """From prepared pictures, new for every camera and fully seen as a peer's are, to probabilities."""
+    views = trial_views(predictor.checkpoint.config.sizes)
+    encoders = [partial(predictor.engine.encode, name, View(views[name].pixels)) for name in subset]
+    return lambda: predictor.engine.decode([encode() for encode in encoders])
+
+
+def network(tuned: Predictor, eager: Predictor, seconds: float) -> Iterator[Row]:
+    parameters = sum(parameter.numel() for parameter in MSN(tuned.checkpoint.config).parameters())
+    for subset in subsets_of(tuned.modalities):
+        runs = {"tuned": network_run(tuned, subset), "eager": network_run(eager, subset)}
+        with FlopCounterMode(display=False) as counter:
+            expected = runs["eager"]()
+        times = time_in_turns(runs, seconds)
+        yield {
+            "cameras": ",".join(subset),
+            "parameters M": round(parameters / 1e6, 2),
+            "GFLOPs": round(counter.get_total_flops() / 1e9, 2),
+            "p50 ms": round(times["tuned"].p50, 2),
+            "p99 ms": round(times["tuned"].p99, 2),
+            "FPS": round(1000 / times["tuned"].p50, 1),
+            "eager fp32 ms": round(times["eager"].p50, 2),
+            "speed-up": round(times["eager"].p50 / times["tuned"].p50, 1),
+            "mean difference": round(float(np.abs(runs["tuned"]() - expected).mean()), 5),
+        }
