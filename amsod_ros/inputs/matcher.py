@@ -172,6 +172,6 @@ class Matcher:
         reference = self.streams.get(self._reference)
         slowdown = reference.arrival_period / reference.stamp_period if reference else 1
         spread = max(abs(stream.lag) + stream.jitter for stream in streams) * slowdown
-        keep = min(2 * spread, self._settings.sync.max_lag) + 3 * max(stream.arrival_period for stream in streams)
         for stream in streams:
+            keep = 2 * spread + 3 * max(stream.arrival_period, reference.arrival_period if reference else 0)
             stream.forget_before(now - min(keep, self._settings.sync.max_lag + 3 * stream.arrival_period) - START_GRACE)

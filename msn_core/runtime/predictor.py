@@ -102,7 +102,9 @@ class Predictor:
         return encoded
 
     def warm_up(self) -> tuple[dict[str, float], list[float]]:
-        """Build and run every graph, so that no later call waits for one.
+        """Build and run the graphs, so that no later call waits for one.
+
+        The first camera sees everything unless it has an ignore mask, so its graph for partial views is left out.
 
         Returns the seconds to encode each camera and to decode one camera and up.
         """
@@ -113,7 +115,7 @@ class Predictor:
             for partly_seen in (True, False, False):
                 features = []
                 for index, (name, side) in enumerate(sizes.items()):
-                    coverage = np.ones((side, side), np.float32) if partly_seen else None
+                    coverage = np.ones((side, side), np.float32) if partly_seen and index else None
                     start = time.perf_counter()
                     features.append(self.engine.encode(name, View(np.zeros((side, side, 3), np.uint8), coverage)))
                     middle = time.perf_counter()

@@ -2,9 +2,10 @@
 model:
   backbone: vit_small_patch14_dinov2.lvd142m
   sizes: {rgb: 336, depth: 224, thermal: 280}
-  widths: [8, 16, 48, 96, 64]
+  widths: [8, 16, 48, 96, 128]
   decoder_widths: [8, 16, 48, 96]
   attention_grid: 12
+  context_blocks: 2
 sets:
   DUTS: {weight: 40, simulated_weight: 3}
   MM5: {weight: 1}
@@ -12,7 +13,8 @@ sets:
 batch: {rgb: 9, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 1, "depth,thermal": 1, "rgb,depth,thermal": 1}
 stored_batches: 700
 steps: 1400
-learning_rate: 0.003
-backbone_learning_rate: 0.003
+optimiser: muon
+learning_rate: 0.008
+backbone_learning_rate: 0.005
 weight_decay: 0.05
 modality_loss: 0.1
