@@ -13,9 +13,9 @@ from msn_core.model.switch import SwitchExtractor
 
 
 class CameraBatch(NamedTuple):
-    """The pictures that one modality adds to a batch of scenes."""
+    """The pictures that one modality adds to a batch: first its scenes alone, then those shared with others."""
 
-    rows: Tensor  # n: which scenes they belong to
+    rows: Tensor  # For the last pictures: which of the batch's shared scenes each belongs to.
     pixels: Tensor  # n x H x W x 3, uint8
     coverage: Tensor | None = None  # n x 1 x H x W, from 0 (unseen) to 1
     tokens: Tensor | None = None  # a frozen backbone's stored output
@@ -44,27 +44,41 @@ class MSN(nn.Module):
         ]
         return projected, self.extractor.classify(levels[-1], coverage)
 
-    def decode(self, cameras: Sequence[Sequence[Projected]], present: Tensor | None = None) -> list[Tensor]:
+    def decode(self, cameras: Sequence[Sequence[Projected]]) -> list[Tensor]:
         """The half that merges cameras: four maps of saliency logits, finest first."""
-        fused = [fusion([camera[level] for camera in cameras], present) for level, fusion in enumerate(self.fusions)]
-        return self.decoder(fused)
+        return self.decoder(
+            [fusion([camera[level] for camera in cameras]) for level, fusion in enumerate(self.fusions)]
+        )
 
-    def forward(self, cameras: Mapping[str, CameraBatch], scenes: int) -> tuple[list[Tensor], dict[str, Tensor]]:
-        """Saliency logits for a batch whose scenes may each have other cameras, and modality logits."""
-        encoded, present, modality_logits = [], [], {}
+    def forward(self, cameras: Mapping[str, CameraBatch], shared: int) -> tuple[list[Tensor], dict[str, Tensor]]:
+        """Saliency and modality logits for a batch whose scenes may each have other cameras.
+
+        The saliency logits are those of each camera's own scenes in turn, and then of the `shared` ones.
+        """
+        encoded, modality_logits = [], {}
         for modality, batch in cameras.items():
             levels, modality_logits[modality] = self.encode(modality, batch.pixels, batch.coverage, batch.tokens)
-            encoded.append([_spread_level(level, batch.rows, scenes) for level in levels])
-            present.append(_spread(torch.ones_like(batch.rows)[:, None], batch.rows, scenes))
-        return self.decode(encoded, torch.cat(present, 1)), modality_logits
+            encoded.append([_split(level, batch.rows, shared) for level in levels])
+        present = torch.cat(
+            [_spread(torch.ones_like(one.rows)[:, None], one.rows, shared) for one in cameras.values()], 1
+        )
+        fused = []
+        for level, fusion in enumerate(self.fusions):
+            alone, together = zip(*(camera[level] for camera in encoded), strict=True)
+            parts = [*alone, fusion(together, present)] if shared else alone
+            fused.append(torch.cat([part.movedim(1, -1) for part in parts]).movedim(-1, 1))
+        return self.decoder(fused), modality_logits
+
+
+def _split(level: Projected, rows: Tensor, shared: int) -> tuple[Tensor, Projected]:
+    """The values of a camera's own scenes, which need no fusion (Eq. 9), and its part in the shared ones."""
+    own = len(level.value) - len(rows)
+    alone, value = level.value.split([own, len(rows)])
+    coverage = None if level.coverage is None else _spread(level.coverage[own:], rows, shared)
+    return alone, Projected(_spread(value, rows, shared), _spread(level.key_query[own:], rows, shared), coverage)
 
 
 def _spread(values: Tensor, rows: Tensor, scenes: int) -> Tensor:
     """Put each value in its scene's row. The other rows are padding that fusion gives no weight."""
     last = values.movedim(1, -1)  # Keeps the channels-last layout.
     return last.new_zeros(scenes, *last.shape[1:]).index_copy(0, rows, last).movedim(-1, 1)
-
-
-def _spread_level(level: Projected, rows: Tensor, scenes: int) -> Projected:
-    coverage = None if level.coverage is None else _spread(level.coverage, rows, scenes)
-    return Projected(_spread(level.value, rows, scenes), _spread(level.key_query, rows, scenes), coverage)

@@ -18,7 +18,8 @@ Tensors = dict[str, Tensor]
 
 class Batch(NamedTuple):
     cameras: dict[str, CameraBatch]
-    masks: Tensor  # B x 1 x H x W, from 0 to 1
+    shared: int  # How many scenes have several cameras.
+    masks: Tensor  # B x 1 x H x W, from 0 to 1, in the order of the network's output
 
 
 def as_tensors(scene: Scene) -> Tensors:
@@ -31,21 +32,28 @@ def as_tensors(scene: Scene) -> Tensors:
 
 
 def collate(scenes: Sequence[Tensors], modalities: Sequence[str], device: torch.device) -> Batch:
-    cameras = {}
+    def seen_by(scene: Tensors) -> list[str]:
+        return [name for name in modalities if f"{name}.pixels" in scene]
+
+    shared = [scene for scene in scenes if len(seen_by(scene)) > 1]
+    cameras, ordered = {}, []
     for name in modalities:
-        rows = [row for row, scene in enumerate(scenes) if f"{name}.pixels" in scene]
-        if not rows:
-            continue
-        fields = {
-            key.rpartition(".")[2]: torch.stack([scenes[row][key] for row in rows]).to(device)
-            for key in scenes[rows[0]]
-            if key.startswith(f"{name}.")
-        }
-        tokens = (fields["tokens"] * fields["scale"]).permute(0, 3, 1, 2) if "tokens" in fields else None
-        cameras[name] = CameraBatch(
-            torch.tensor(rows, device=device), fields["pixels"], fields["coverage"] / 255, tokens
-        )
-    return Batch(cameras, torch.stack([scene["mask"] for scene in scenes]).to(device) / 255)
+        alone = [scene for scene in scenes if seen_by(scene) == [name]]
+        rows = [row for row, scene in enumerate(shared) if name in seen_by(scene)]
+        ordered += alone
+        if own := alone + [shared[row] for row in rows]:
+            fields = {
+                key.rpartition(".")[2]: torch.stack([scene[key] for scene in own]).to(device)
+                for key in own[0]
+                if key.startswith(f"{name}.")
+            }
+            tokens = (fields["tokens"] * fields["scale"]).permute(0, 3, 1, 2) if "tokens" in fields else None
+            # Colour is never partly seen. The others keep their coverage in any case, so that one graph serves.
+            coverage = None if name == "rgb" and fields["coverage"].min() == 255 else fields["coverage"] / 255
+            cameras[name] = CameraBatch(
+                torch.tensor(rows, dtype=torch.long, device=device), fields["pixels"], coverage, tokens
+            )
+    return Batch(cameras, len(shared), torch.stack([scene["mask"] for scene in ordered + shared]).to(device) / 255)
 
 
 class Store:
@@ -61,12 +69,15 @@ class Store:
     def add(self, number: int, sampler: Sampler, network: MSN, device: torch.device) -> None:
         scenes = [as_tensors(scene) for scene in sampler.batch(number)]
         backbone: Any = network.extractor.backbones[0]
-        for name, camera in collate(scenes, network.config.modalities, device).cameras.items():
-            tokens = backbone.tokens(network.extractor.normalise(camera.pixels)).float().permute(0, 2, 3, 1).cpu()
+        for name in network.config.modalities:
+            if not (own := [scene for scene in scenes if f"{name}.pixels" in scene]):
+                continue
+            pixels = torch.stack([scene[f"{name}.pixels"] for scene in own]).to(device)
+            tokens = backbone.tokens(network.extractor.normalise(pixels)).float().permute(0, 2, 3, 1).cpu()
             scales = tokens.abs().amax((1, 2), keepdim=True).clamp(min=1e-6) / 127
-            for row, values, scale in zip(camera.rows.tolist(), tokens, scales, strict=True):
-                scenes[row][f"{name}.tokens"] = (values / scale).round().to(torch.int8).contiguous()
-                scenes[row][f"{name}.scale"] = scale.clone()
+            for scene, values, scale in zip(own, tokens, scales, strict=True):
+                scene[f"{name}.tokens"] = (values / scale).round().to(torch.int8).contiguous()
+                scene[f"{name}.scale"] = scale.clone()
         for slot, scene in enumerate(scenes):
             partial = self._path(number, slot).with_suffix(".partial")
             save_file(scene, partial)

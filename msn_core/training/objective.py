@@ -24,7 +24,7 @@ class Objective(nn.Module):
         self.modality_loss = recipe.modality_loss
 
     def forward(self, batch: Batch) -> Tensor:
-        maps, modality_logits = self.network(batch.cameras, len(batch.masks))
+        maps, modality_logits = self.network(batch.cameras, batch.shared)
         losses = []
         for level, logits in enumerate(maps):
             logits = logits.float()

@@ -10,7 +10,8 @@ import torch
 from msn_core import InputError
 from msn_core.model.config import ModelConfig
 from msn_core.model.fusion import DynamicFusion
-from msn_core.model.msn import MSN, CameraBatch
+from msn_core.model.msn import MSN
+from msn_core.training.batches import collate
 
 TINY = ModelConfig(
     backbone="mobilenetv4_conv_small",
@@ -70,7 +71,7 @@ def test_fusion_ignores_what_a_camera_cannot_see():
 
 VARIANTS = [
     {},
-    {"attention_grid": 2},
+    {"attention_grid": 2, "context_blocks": 1},
     {"switch": "none", "fusion": "sum"},
     {"switch": "none", "fusion": "sum", "multi_stream": True},
     {"switch": "no_indicator", "fusion": "mean"},
@@ -85,20 +86,25 @@ VARIANTS = [
 def test_order_is_irrelevant_and_a_mixed_batch_equals_its_scenes_alone(changes):
     config = replace(TINY, **changes)
     network = MSN(config)
-    rows = {name: torch.tensor([0, 1] if name == "rgb" else [0, 2]) for name in config.modalities}
-    cameras = {name: CameraBatch(rows[name], pixels(config, name, 2)) for name in config.modalities}
+    subsets = [config.modalities, ("depth",), config.modalities[1:], ("rgb",), ("rgb", "thermal")]
+    scenes = [
+        {"mask": torch.full((1, 2, 2), number)}
+        | {f"{name}.pixels": pixels(config, name)[0] for name in subset}
+        | {f"{name}.coverage": torch.full((1, *[config.sizes[name]] * 2), 255) for name in subset}
+        for number, subset in enumerate(subsets)
+    ]
+    batch = collate(scenes, config.modalities, "cpu")
     for _ in range(15):  # Fresh batch norms let the activations fade to nothing, which any order would pass.
-        network(cameras, 3)
-    together, modality_logits = network.eval()(cameras, 3)
+        network(batch.cameras, batch.shared)
+    together, modality_logits = network.eval()(batch.cameras, batch.shared)
     assert [maps.shape[-1] for maps in together] == list(config.grids[:4])
     assert together[0].std() > 0.01
-    assert modality_logits["depth"].shape == (2, len(config.modalities))
-    for scene in range(3):
-        encoded = [
-            network.encode(name, one.pixels[one.rows == scene])[0] for name, one in cameras.items() if scene in one.rows
-        ]
+    assert modality_logits["depth"].shape == (3, len(config.modalities))
+    for logits, mask in zip(together[0], batch.masks, strict=True):
+        number = round(float(mask.mean()) * 255)
+        encoded = [network.encode(name, scenes[number][f"{name}.pixels"][None])[0] for name in subsets[number]]
         for order in permutations(encoded):
-            assert torch.allclose(network.decode(order)[0][0], together[0][scene], atol=1e-3)
+            assert torch.allclose(network.decode(order)[0][0], logits, atol=1e-3)
 
 
 @pytest.mark.parametrize("backbone", ["resnet18", "mobilenetv4_conv_small"])
