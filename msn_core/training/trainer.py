@@ -71,7 +71,12 @@ class Trainer:
         objective = Objective(self.network, recipe)
         if compiled:
             objective.compile(dynamic=False)
-        objective, optimiser = accelerator.prepare(objective.train(), self.optimiser)
+        objective.train()
+        if recipe.method == "paper":
+            # With one subset in a batch, batch statistics would take out each subset's own offset, which inference
+            # cannot do. So the decoder's norms keep their fixed ones.
+            self.network.decoder.eval()
+        objective, optimiser = accelerator.prepare(objective, self.optimiser)
         scenes_per_step = len(recipe.slots) * accelerator.num_processes
         steps_per_epoch = sum(len(source.data.scenes) for source in self.sources) / scenes_per_step
         board = SummaryWriter(self.out, purge_step=self.step + 1) if accelerator.is_main_process else None

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -91,6 +92,20 @@ def test_a_run_from_0_1_goes_on_with_its_own_recipe(amsod, recipe, drawn, tmp_pa
         in amsod("train", "fast", "--data", data, "-o", state.parent, "--from", "fast").complaints[-1]
     )
     assert "from step 2" in amsod("train", state.parent, "--data", data, "-o", state.parent, "--steps", 3).out
+
+
+def test_with_one_subset_in_a_batch_the_decoder_trains_as_it_infers(recipe, drawn, tmp_path):
+    import torch
+
+    trainer = Trainer(
+        load_recipe(str(recipe), ["method=paper"]), drawn.parents[1], tmp_path / "run", start=None, precision="fp32"
+    )
+    calls, decoder = [], trainer.network.decoder
+    decoder.register_forward_hook(lambda _, given, maps: calls.append((deepcopy(decoder.state_dict()), given, maps[0])))
+    trainer.run(lambda *_: None, compiled=False, save_every=60)
+    weights, given, trained = calls[-1]
+    decoder.load_state_dict(weights)
+    assert torch.allclose(decoder.eval()(*given)[0], trained, atol=1e-5)
 
 
 def test_two_processes_end_with_equal_weights_though_batches_leave_some_unused(recipe, drawn, tmp_path):
