@@ -1,7 +1,6 @@
 """The network alone, against itself in eager PyTorch."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +31,10 @@ def untrained(recipe: str, folder: Path) -> Path:
 
 def network_run(predictor: Predictor, subset: Subset) -> Callable[[], Array]:
     """From prepared pictures, new for every camera and fully seen as a peer's are, to probabilities."""
-    views = trial_views(predictor.checkpoint.config.sizes)
-    encoders = [partial(predictor.engine.encode, name, View(views[name].pixels)) for name in subset]
-    return lambda: predictor.engine.decode([encode() for encode in encoders])
+    sizes, engine = predictor.checkpoint.config.sizes, predictor.engine
+    views = {name: View(view.pixels) for name, view in trial_views(sizes).items()}
+    order = sorted(subset, key=sizes.__getitem__)
+    return lambda: engine.decode([engine.encode(name, views[name], more=name != order[-1]) for name in order])
 
 
 def network(tuned: Predictor, eager: Predictor, seconds: float) -> Iterator[Row]:

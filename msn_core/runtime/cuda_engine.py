@@ -97,7 +97,7 @@ class CudaEngine:
             self._decoders = [_Graph(decoder, features[:count]) for count, decoder in enumerate(decoders, 1)]
 
     @torch.inference_mode()
-    def encode(self, modality: str, view: View) -> Tensor:
+    def encode(self, modality: str, view: View, *, more: bool = False) -> Tensor:
         encoder = self._encoders[modality]
         with torch.cuda.device(self._device):
             encoder.inputs[0].copy_(torch.from_numpy(view.pixels))

@@ -16,7 +16,7 @@ class EagerEngine:
         self.description = f"{device} (PyTorch eager, fp32)"
 
     @torch.inference_mode()
-    def encode(self, modality: str, view: View) -> list[Projected]:
+    def encode(self, modality: str, view: View, *, more: bool = False) -> list[Projected]:
         pixels = torch.tensor(view.pixels[None], device=self._device)
         coverage = None if view.coverage is None else torch.tensor(view.coverage[None, None], device=self._device)
         return self._network.encode(modality, pixels, coverage)[0]

@@ -20,8 +20,11 @@ log = logging.getLogger(__name__)
 class Engine(Protocol):
     description: str
 
-    def encode(self, modality: str, view: View) -> Any:
-        """One camera's features. They last until that modality is encoded again."""
+    def encode(self, modality: str, view: View, *, more: bool = False) -> Any:
+        """One camera's features, for `decode` only. They last until that modality is encoded again.
+
+        `more` says that another camera comes next, so this one may be left running beside it.
+        """
 
     def decode(self, features: Sequence[Any]) -> Array:
         """Fuse features of different cameras into float32 probabilities, `config.size` on a side."""

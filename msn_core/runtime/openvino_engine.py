@@ -1,6 +1,7 @@
 """The CPU engine: OpenVINO, in bf16 where the processor has it and in fp32 elsewhere."""
 
 import logging
+import os
 import shutil
 from collections.abc import Sequence
 from typing import Any
@@ -31,8 +32,8 @@ def cpu_settings(core: Any) -> dict[str, Any]:
 class _Graph:
     """A compiled graph, which hands features over in the precision that they are computed in."""
 
-    def __init__(self, core: Any, model: Any, *, encodes: bool) -> None:
-        settings, steps = cpu_settings(core), ov.preprocess.PrePostProcessor(model)
+    def __init__(self, core: Any, model: Any, settings: dict[str, Any], *, encodes: bool) -> None:
+        steps = ov.preprocess.PrePostProcessor(model)
         # A decoder's inputs are named <camera>.<place among that camera's tensors>.
         self.sources = [] if encodes else [tuple(map(int, port.any_name.split("."))) for port in model.inputs]
         ends = [steps.input(port) for port, (_, place) in enumerate(self.sources) if place < FEATURES]
@@ -48,22 +49,29 @@ class OpenVinoEngine:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._core = checkpoint, ov.Core()
-        precision = cpu_settings(self._core)["INFERENCE_PRECISION_HINT"]
-        self.description = f"cpu (OpenVINO, {precision.replace('f32', 'fp32')})"
+        self._settings = cpu_settings(self._core)
+        self.description = f"cpu (OpenVINO, {self._settings['INFERENCE_PRECISION_HINT'].replace('f32', 'fp32')})"
         self._folder = exported_graphs(checkpoint)
-        self._exported = {path.stem for path in self._folder.glob("*.onnx")}
+        # Only a small network has encoders that skip coverage.
+        self._small = (self._folder / f"encode-{checkpoint.config.modalities[0]}.onnx").exists()
+        self._running: list[_Graph] = []
         self._graphs: dict[str, _Graph] = {}
         finest = checkpoint.config.grids[0]
         self._all_seen = ov.Tensor(np.ones((1, 1, finest, finest), np.float32))
 
-    def encode(self, modality: str, view: View) -> list[Any]:
-        # Only a small network has encoders that skip coverage.
-        whole = view.coverage is None and f"encode-{modality}" in self._exported
+    def encode(self, modality: str, view: View, *, more: bool = False) -> list[Any]:
+        whole = view.coverage is None and self._small
         graph = self._graph(f"encode-{modality}{'' if whole else '-partial'}")
+        if graph in self._running:  # The last scene failed before it was decoded.
+            self._wait()
         graph.inputs[0][0] = view.pixels
         if not whole:
             graph.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
-        graph.request.infer(share_outputs=True)
+        if more and self._small:
+            graph.request.start_async()
+            self._running.append(graph)
+        else:
+            graph.request.infer(share_outputs=True)
         return graph.outputs[:FEATURES] if view.coverage is None else graph.outputs
 
     def decode(self, features: Sequence[list[Any]]) -> Array:
@@ -73,8 +81,13 @@ class OpenVinoEngine:
         graph.request.set_input_tensors(
             {port: padded[camera][place] for port, (camera, place) in enumerate(graph.sources)}
         )
+        self._wait()
         graph.request.infer(share_outputs=True)
         return graph.outputs[0].data[0, 0].copy()
+
+    def _wait(self) -> None:
+        while self._running:
+            self._running.pop().request.wait()
 
     def _graph(self, name: str) -> _Graph:
         if name not in self._graphs:
@@ -85,5 +98,8 @@ class OpenVinoEngine:
                 shutil.rmtree(self._folder, ignore_errors=True)
                 self._folder = exported_graphs(self._checkpoint)
                 model = self._core.read_model(self._folder / f"{name}.onnx")
-            self._graphs[name] = _Graph(self._core, model, encodes=name.startswith("encode"))
+            encodes, settings = name.startswith("encode"), self._settings
+            if encodes and self._small:  # Its layers are too brief to share out well, so cameras run side by side.
+                settings = settings | {"INFERENCE_NUM_THREADS": max(1, (os.cpu_count() or 1) // 2)}
+            self._graphs[name] = _Graph(self._core, model, settings, encodes=encodes)
         return self._graphs[name]

@@ -83,7 +83,7 @@ class Predictor:
         `only` picks some of the rig's cameras.
         """
         with self._lock:
-            cameras = {name: self._encode(rig, name, (frame_ids or {}).get(name)) for name in only or rig.pictures}
+            cameras = self._encode(rig, only or list(rig.pictures), frame_ids or {})
             saliency = self.engine.decode([encoded.features for encoded in cameras.values()])
         if not np.isfinite(saliency.sum()):
             raise ModelError(f"{self.device} gave values that are not finite")
@@ -92,14 +92,16 @@ class Predictor:
             return np.zeros_like(saliency)
         return rig.hide_ignored(saliency)
 
-    def _encode(self, rig: Rig, modality: str, frame_id: Hashable) -> _Encoded:
-        key = None if frame_id is None else (frame_id, rig.geometry(modality))
-        encoded = self._encoded.pop(modality, None)  # If encoding fails, the old features are gone too.
-        if key is None or encoded is None or encoded.key != key:
-            view = rig.view(modality, self.checkpoint.config.sizes[modality])
-            encoded = _Encoded(key, view, self.engine.encode(modality, view))
-        self._encoded[modality] = encoded
-        return encoded
+    def _encode(self, rig: Rig, names: Sequence[str], frame_ids: Mapping[str, Hashable]) -> dict[str, _Encoded]:
+        keys = {name: (frame_ids[name], rig.geometry(name)) for name in names if frame_ids.get(name) is not None}
+        stale = [name for name in names if name not in self._encoded or self._encoded[name].key != keys.get(name, ())]
+        sizes = self.checkpoint.config.sizes
+        stale.sort(key=sizes.__getitem__)  # The largest comes last, so that the others end while it runs.
+        for name in stale:
+            self._encoded.pop(name, None)  # If encoding fails, the old features are gone too.
+            view = rig.view(name, sizes[name])
+            self._encoded[name] = _Encoded(keys.get(name), view, self.engine.encode(name, view, more=name != stale[-1]))
+        return {name: self._encoded[name] for name in names}
 
     def warm_up(self) -> tuple[dict[str, float], list[float]]:
         """Build and run the graphs, so that no later call waits for one.

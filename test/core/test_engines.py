@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -70,6 +71,17 @@ def test_features_are_reused_for_the_same_frame_only(predictor):
     first = predictor.infer(predictor.rig({"thermal": PICTURES["thermal"]}), {"thermal": 1})
     assert np.array_equal(predictor.infer(predictor.rig(other), {"thermal": 1}), first)
     assert not np.allclose(predictor.infer(predictor.rig(other), {"thermal": 2}), first)
+
+
+def test_a_scene_that_fails_half_way_leaves_nothing_in_the_next(predictor):
+    given = {"rgb": PICTURES["rgb"], "thermal": PICTURES["thermal"]}
+    expected = predictor(**given)
+    for _ in range(20):
+        rig = predictor.rig({"rgb": PICTURES["rgb"], "thermal": PICTURES["thermal"][::-1]})
+        rig.pictures["rgb"] = np.zeros((0, 0, 3), np.uint8)  # Fails once the thermal picture is under way.
+        with pytest.raises(cv2.error):
+            predictor.infer(rig)
+        assert np.array_equal(predictor(**given), expected)
 
 
 def test_sizes_may_differ_and_the_first_camera_sets_the_size(predictor):

@@ -10,9 +10,14 @@ sets:
   DUTS: {weight: 40, simulated_weight: 3}
   MM5: {weight: 1}
   MSRS: {weight: 2.5, simulated_weight: 0.2}
+  # Real sensor data with no labels of its own. docs/model-card.md has the commands that label it.
+  NLPR: {weight: 7, simulated_weight: 0.5, labels: model-labels}
+  MSRS-boxes: {weight: 1.5, labels: model-labels}
+  RoadScene: {weight: 0.5, labels: model-labels}
+  LLVIP: {weight: 0.3, labels: model-labels}
 batch: {rgb: 9, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 1, "depth,thermal": 1, "rgb,depth,thermal": 1}
-stored_batches: 700
-steps: 1400
+stored_batches: 900
+steps: 2000
 optimiser: muon
 learning_rate: 0.008
 backbone_learning_rate: 0.005
