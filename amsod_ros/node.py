@@ -1,5 +1,6 @@
 """The lifecycle node. Configuring loads the model; activating subscribes."""
 
+import gc
 import math
 import time
 from dataclasses import replace
@@ -19,6 +20,8 @@ from msn_core import InputError
 from msn_core.allocator import release_freed_memory
 
 TICK_SECONDS = 0.2
+# The frames that pile up during one stall would otherwise keep their memory for good.
+RELEASE_MEMORY_SECONDS = 10.0
 REMEMBER_REFUSAL_SECONDS = 30.0
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
@@ -41,7 +44,9 @@ class AmsodNode(LifecycleNode):
         self._settings_source = Parameters(self, self._changed.trigger)
         self._settings = self._settings_source.read()
         self._diagnostics = Diagnostics(self)
-        self.create_timer(TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(TICK_SECONDS, self._tick, clock=steady)
+        self.create_timer(RELEASE_MEMORY_SECONDS, release_freed_memory, clock=steady)
         service = self._service_change_state
         service.callback = partial(self._refuse_invalid_transitions, service.callback)
 
@@ -82,6 +87,7 @@ class AmsodNode(LifecycleNode):
         if self._outputs:
             self._outputs.close()
         self._model = self._outputs = self._loading = None
+        gc.collect()
         release_freed_memory()
         return SUCCESS
 
@@ -122,6 +128,7 @@ class AmsodNode(LifecycleNode):
         self._model, self._refusal = model, ("", -math.inf)
         if self._session:
             self._session.configure(model, self._settings)
+        gc.collect()
         release_freed_memory()
         self.get_logger().info(f"running {model.request[0]} on {model.predictor.device}")
 

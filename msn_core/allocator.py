@@ -1,7 +1,6 @@
 """Tells glibc when to keep freed memory, and when to hand it back."""
 
 import ctypes
-import gc
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -16,7 +15,6 @@ def keep_freed_memory(megabytes: int) -> None:
 
 
 def release_freed_memory() -> None:
-    """For after a model is loaded or dropped, which frees much that will not be needed again."""
-    gc.collect()
+    """Hand back what is free now. The buffers that are still in use for each frame are then faulted in once more."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)
