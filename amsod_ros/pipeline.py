@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from amsod_ros.inputs.camera_info import calibrate
 from amsod_ros.inputs.frames import FrameSet
 from amsod_ros.settings import Settings
-from msn_core import Lens, Placement, Predictor
+from msn_core import Lens, Predictor
 from msn_core.objects.find import SalientObject, find_objects
 from msn_core.objects.overlay import draw_overlay, overlay_size
 from msn_core.runtime.predictor import to_mask
@@ -73,11 +74,3 @@ class Pipeline:
         rig = self.predictor.rig({name: frame.picture for name, frame in matched.frames.items()}, calibration)
         saliency = self.predictor.infer(rig, {name: frame.serial for name, frame in matched.frames.items()})
         return Result(rig, saliency, settings, (time.perf_counter() - start) * 1000)
-
-
-def calibrate(settings: Settings, lenses: Mapping[str, Lens | None]) -> dict[str, Placement]:
-    """A calibration file takes the place of a camera_info topic."""
-    return {
-        name: replace(placement, lens=lens) if (lens := lenses.get(name)) and not placement.lens else placement
-        for name, placement in settings.placements.items()
-    }

@@ -11,9 +11,10 @@ from amsod_ros.spec import Spec, read_numbers
 from msn_core.errors import InputError
 from msn_core.modalities import CAMERAS, Subset, parse_subset
 from msn_core.runtime.engine import check_device
-from msn_core.sensors.calibration import Lens, Placement
+from msn_core.sensors.calibration import Placement
 from msn_core.sensors.files import read_mask
 from msn_core.sensors.ignore import IgnoreMask
+from msn_core.sensors.lens import Lens
 
 TRANSPORTS = ("raw", "compressed", "compressedDepth")
 _TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)

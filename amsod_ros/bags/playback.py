@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from amsod_ros.bags.reader import Bag, deserialise
+from amsod_ros.inputs.camera_info import info_topic
 from amsod_ros.inputs.frames import FrameSet
 from amsod_ros.inputs.guess import Sighting, guess_topics
-from amsod_ros.inputs.intake import Intake, info_topic
+from amsod_ros.inputs.intake import Intake
 from amsod_ros.settings import SPECS, Settings, base_topic, make_settings
 from msn_core import InputError
 
@@ -44,11 +45,7 @@ def settings_for(bag: Bag, values: dict[str, Any]) -> Settings:
 
 def _sightings(bag: Bag, topics: list[str]) -> Iterator[Sighting]:
     for topic in topics:
-        first = next(map(deserialise, bag.records([topic])), None)
-        if hasattr(first, "encoding"):
-            yield Sighting(topic, first.encoding, (first.width, first.height))  # type: ignore[union-attr]
-        else:
-            yield Sighting(topic, getattr(first, "format", ""))
+        yield Sighting.of(topic, next(map(deserialise, bag.records([topic])), None))
 
 
 def matched_sets(bag: Bag, intake: Intake, on_image: Callable[[], None]) -> Iterator[FrameSet]:

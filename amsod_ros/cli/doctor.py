@@ -16,19 +16,19 @@ def doctor(
     """Listen to every image topic, and print a parameter file with the findings as its comments."""
     import rclpy
 
-    from amsod_ros import checkup
+    from amsod_ros.checkup import findings, listening
 
     if output and output.exists():
         raise InputError(f"{output} already exists; remove it or choose another name")
     use_large_image_transport()
     rclpy.init(args=[])
     node = rclpy.create_node("amsod_doctor")
-    heard = checkup.listen(node, seconds)
+    heard = listening.listen(node, seconds)
     node.destroy_node()
     rclpy.try_shutdown()
     if not heard:
         raise InputError("no image topics were found; start the cameras, and check that ROS_DOMAIN_ID matches theirs")
-    chosen = checkup.choose(heard)
+    chosen = findings.choose(heard)
     reference = next(iter(chosen.values()), heard[0])
     rows = [
         {
@@ -40,11 +40,11 @@ def doctor(
             "QoS": found.qos,
             "clock offset, s": f"{found.offset:.3f}",
             "camera_info": "yes" if found.calibrated else "no",
-            "alignment": checkup.alignment(found, reference),
+            "alignment": findings.alignment(found, reference),
         }
         for found in heard
     ]
-    problems = [f"- {problem}" for problem in checkup.problems(heard, chosen)]
+    problems = [f"- {problem}" for problem in findings.problems(heard, chosen)]
     lines = [*markdown_table(rows).splitlines(), "", *(problems or ["No problems were found."])]
     # Publishers choose these words, so nothing in them may end a comment or upset a YAML parser.
     text = "".join(f"# {''.join(c if c.isprintable() else '?' for c in line)}".rstrip() + "\n" for line in lines)

@@ -18,7 +18,7 @@ def export(
 ) -> None:
     """Write one ONNX graph for a subset of cameras, checked against PyTorch. See docs/offline.md for its inputs."""
     from msn_core.model.weights import load_network
-    from msn_core.runtime.export import disagreement, write_whole
+    from msn_core.runtime.portable import disagreement, write_whole
 
     checkpoint = Checkpoint.open(model)
     known = checkpoint.config.modalities

@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from msn_core.errors import InputError
-from msn_core.sensors.calibration import Lens
 from msn_core.sensors.depth import single_channel, to_metres
 from msn_core.sensors.files import decode_picture
 from msn_core.sensors.prepare import check_picture, check_size
@@ -121,20 +120,3 @@ def decode_compressed(message: Any) -> Array:
     _, a, b = _DEPTH_HEADER.unpack(data[: _DEPTH_HEADER.size])
     with np.errstate(all="ignore"):
         return np.where(values > 0, np.float32(a) / (values.astype(np.float32) - np.float32(b)), np.float32(np.nan))
-
-
-def decode_lens(info: Any, image_topic: str) -> Lens | None:
-    """The lens in a CameraInfo, or None from a camera that was never calibrated."""
-    k, p = [float(value) for value in info.k], [float(value) for value in info.p]
-    if not (k[0] and info.width and info.height):
-        return None
-    roi = info.roi
-    width, height = (roi.width, roi.height) if roi.width and roi.height else (info.width, info.height)
-    # A rectified picture follows P, and has no distortion left.
-    if "rect" in "/".join(image_topic.split("/")[-3:]).replace("direct", "") and p[0]:
-        return Lens(width, height, p[0], p[5], p[2] - roi.x_offset, p[6] - roi.y_offset)
-    model = info.distortion_model or "plumb_bob"
-    distortion = (
-        (tuple(info.d), model) if any(info.d) or (model == "equidistant" and len(info.d)) else ((), "plumb_bob")
-    )
-    return Lens(width, height, k[0], k[4], k[2] - roi.x_offset, k[5] - roi.y_offset, *distortion)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msn_core.modalities import CAMERAS
 
@@ -17,6 +17,13 @@ class Sighting(NamedTuple):
     topic: str
     encoding: str = ""  # Or a compressed message's format. Empty if unknown.
     size: tuple[int, int] | None = None
+
+    @classmethod
+    def of(cls, topic: str, message: Any) -> "Sighting":
+        """From an Image, a CompressedImage or None."""
+        if hasattr(message, "encoding"):
+            return cls(topic, message.encoding, (message.width, message.height))
+        return cls(topic, getattr(message, "format", ""))
 
 
 def role_of(sighting: Sighting) -> str | None:

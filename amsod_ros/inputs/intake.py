@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from amsod_ros.inputs.decode import decode_lens, decode_message, stamp_seconds
+from amsod_ros.inputs.camera_info import decode_lens
+from amsod_ros.inputs.decode import decode_message, stamp_seconds
 from amsod_ros.inputs.frames import Frame, FrameSet
 from amsod_ros.inputs.matcher import Matcher
 from amsod_ros.settings import Settings
@@ -48,9 +49,3 @@ class Intake:
             self.lens_errors.pop(camera, None)
         except InputError as error:
             self.lenses[camera], self.lens_errors[camera] = None, str(error)
-
-
-def info_topic(image_topic: str) -> str:
-    """The camera_info beside an image topic."""
-    folder, slash, _ = image_topic.rpartition("/")
-    return f"{folder}{slash}camera_info"

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+from amsod_ros.inputs.camera_info import calibrate
 from amsod_ros.inputs.health import State, silence_limit
 from amsod_ros.inputs.intake import Intake
-from amsod_ros.pipeline import calibrate
 
 # Discovery and a driver's first frame take a while; until then, nothing is wrong.
 DISCOVERY_SECONDS, FIRST_FRAME_SECONDS = 2.0, 2.5

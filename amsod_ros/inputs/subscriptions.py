@@ -13,7 +13,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from amsod_ros.inputs.intake import info_topic
+from amsod_ros.inputs.camera_info import info_topic
 from amsod_ros.inputs.report import Link
 from amsod_ros.settings import Settings
 

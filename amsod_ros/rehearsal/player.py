@@ -12,7 +12,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from amsod_ros.inputs.intake import info_topic
+from amsod_ros.inputs.camera_info import info_topic
 from amsod_ros.outputs.output import image_message
 from amsod_ros.outputs.pictures import info_message
 from msn_core import Lens

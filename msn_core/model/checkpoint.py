@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from statistics import fmean
 
@@ -42,7 +42,8 @@ class Checkpoint:
         try:
             with safe_open(path, "numpy") as file:
                 about = json.loads((file.metadata() or {})["amsod"])
-            if (about["format"], about["preparation"]) != (FORMAT_VERSION, PREPARATION_VERSION):
+            known = (about["format"], about["preparation"]) == (FORMAT_VERSION, PREPARATION_VERSION)
+            if not known or set(about["config"]) - {option.name for option in fields(ModelConfig)}:
                 raise ModelError(f"{path} was written by a newer amsod; upgrade amsod to use it")
             return cls(path, ModelConfig(**about["config"]), about["accuracy"], about["backbone_sha256"])
         except (SafetensorError, OSError) as error:

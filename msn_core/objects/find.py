@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from msn_core.sensors.calibration import Lens
+from msn_core.sensors.lens import Lens
 from msn_core.sensors.registration import grid_rays
 from msn_core.sensors.view import Array
 

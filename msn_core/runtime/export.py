@@ -1,4 +1,4 @@
-"""Writes a network as ONNX. `python -m msn_core.runtime.export MODEL FOLDER` writes the CPU engine's graphs."""
+"""Writes the CPU engine's graphs: `python -m msn_core.runtime.export MODEL FOLDER`."""
 
 import sys
 import warnings
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,8 +13,6 @@ from msn_core.errors import AmsodError
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.msn import MSN
 from msn_core.model.weights import load_network
-from msn_core.runtime.eager_engine import EagerEngine
-from msn_core.runtime.engine import trial_views
 from msn_core.runtime.halves import DecodeHalf, EncodeHalf, blank_input
 
 # A second encoder that skips coverage is a fifth faster for a small network, and only takes memory for a large one.
@@ -45,45 +42,6 @@ def write_halves(network: MSN, folder: Path) -> None:
                 names = [f"{camera}.{index}" for camera in range(count) for index in range(len(tensors))]
                 copies = [tensor.clone() for _ in range(count) for tensor in tensors]
                 write_onnx(DecodeHalf(network, count), copies, folder / f"{name}.onnx", input_names=names)
-
-
-class _Whole(nn.Module):
-    def __init__(self, network: MSN, subset: Sequence[str]) -> None:
-        super().__init__()
-        self.encoders = nn.ModuleList(EncodeHalf(network, modality) for modality in subset)
-        self.decoder = DecodeHalf(network, len(subset))
-        self.eval()
-
-    def forward(self, *inputs: Tensor) -> Tensor:
-        pairs = zip(self.encoders, inputs[::2], inputs[1::2], strict=True)
-        return self.decoder(*(tensor for encoder, pixels, coverage in pairs for tensor in encoder(pixels, coverage)))
-
-
-def write_whole(network: MSN, subset: Sequence[str], path: Path) -> None:
-    """One graph from each camera's `<modality>` and `<modality>_coverage` to `saliency`."""
-    inputs = [tensor.float() for modality in subset for tensor in blank_input(network, modality)]
-    names = [name for modality in subset for name in (modality, f"{modality}_coverage")]
-    write_onnx(_Whole(network, subset), inputs, path, input_names=names, output_names=["saliency"])
-
-
-def disagreement(network: MSN, subset: Sequence[str], path: Path) -> float:
-    """The largest difference between a graph from `write_whole`, run by OpenVINO in fp32, and PyTorch."""
-    from msn_core.runtime.quiet_openvino import ov
-
-    views = trial_views(network.config.sizes)
-    inputs: dict[str, Any] = {}
-    for name in subset:
-        pixels, coverage = views[name]
-        seen = np.ones(pixels.shape[:2]) if coverage is None else coverage
-        inputs |= {name: pixels[None].astype(np.float32), f"{name}_coverage": seen[None, None].astype(np.float32)}
-    graph = ov.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    eager = EagerEngine(network, "cpu")
-    expected = eager.decode([eager.encode(name, views[name]) for name in subset])
-    return float(
-        np.abs(
-            graph({port: inputs[min(port.names & inputs.keys())] for port in graph.inputs})[0][0, 0] - expected
-        ).max()
-    )
 
 
 if __name__ == "__main__":

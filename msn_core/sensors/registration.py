@@ -6,8 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from msn_core.sensors.calibration import Lens, Placement
+from msn_core.sensors.calibration import Placement
 from msn_core.sensors.depth import to_metres
+from msn_core.sensors.lens import Lens
 from msn_core.sensors.view import Array, fill_holes
 
 # Parallax is worked out for this distance where there is no depth camera.

@@ -16,13 +16,14 @@ from msn_core.errors import ModelError
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.msn import MSN
 from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_tensors
-from msn_core.training.batches import Store, Tensors, as_tensors, collate
+from msn_core.training.batches import Tensors, as_tensors, collate
 from msn_core.training.cpu import avoid_slow_kernels
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
 from msn_core.training.recipe import STATE, Recipe
 from msn_core.training.sources import fill_slots, find_sources
 from msn_core.training.state import load_state, save_state
+from msn_core.training.store import Store
 
 # Called with what is being done, how much of it is done, how much there is, and a note.
 Progress = Callable[[str, int, int, str], None]

@@ -110,7 +110,12 @@ def test_bad_pictures_name_the_cause(predictor, given, cause):
 
 
 @pytest.mark.parametrize(
-    ("about", "cause"), [(None, "not an amsod model"), ({"format": 99, "preparation": 1}, "newer amsod")]
+    ("about", "cause"),
+    [
+        (None, "not an amsod model"),
+        ({"format": 99, "preparation": 1}, "newer amsod"),
+        ({"format": 1, "preparation": 1, "config": {"an_option_to_come": 1}}, "newer amsod"),
+    ],
 )
 def test_foreign_and_newer_files_are_refused(predictor, tmp_path, about, cause):
     save_file(load_file(predictor.checkpoint.path), tmp_path / "other", about and {"amsod": json.dumps(about)})

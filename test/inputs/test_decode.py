@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amsod_ros.inputs.decode import decode_lens, decode_message, decode_raw
+from amsod_ros.inputs.camera_info import decode_lens
+from amsod_ros.inputs.decode import decode_message, decode_raw
 from msn_core import InputError
 from msn_core.modalities import CAMERAS
 from msn_core.sensors.prepare import prepare

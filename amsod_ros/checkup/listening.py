@@ -1,10 +1,9 @@
-"""Listens to every image topic for `amsod doctor`, and says what would go wrong."""
+"""Listens to every image topic."""
 
 import math
 import time
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -12,16 +11,13 @@ import rclpy
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 
-from amsod_ros.inputs.decode import decode_lens, decode_message, stamp_seconds
-from amsod_ros.inputs.guess import Sighting, guess_topics, role_of
-from amsod_ros.inputs.intake import info_topic
-from amsod_ros.inputs.report import ALIGNMENT_ADVICE
+from amsod_ros.inputs.camera_info import decode_lens, info_topic
+from amsod_ros.inputs.decode import decode_message, stamp_seconds
+from amsod_ros.inputs.guess import Sighting
 from amsod_ros.inputs.subscriptions import MatchedSubscription, image_topics
-from amsod_ros.settings import base_topic, make_settings
+from amsod_ros.settings import base_topic
 from msn_core import InputError
 
-RMEM_MAX = Path("/proc/sys/net/core/rmem_max")
-ENOUGH_RMEM = 4 << 20
 # DDS announces itself every 3 s, so a missed announcement hides a camera for that long.
 DISCOVERY_SECONDS = 8.0
 
@@ -58,11 +54,7 @@ class Heard:
 
     @property
     def sighting(self) -> Sighting:
-        if self.last is None:
-            return Sighting(self.topic)
-        if hasattr(self.last, "encoding"):
-            return Sighting(self.topic, self.last.encoding, (self.last.width, self.last.height))
-        return Sighting(self.topic, self.last.format)
+        return Sighting.of(self.topic, self.last)
 
     def add(self, message: Any) -> None:
         self.last = message
@@ -103,49 +95,3 @@ def listen(node: Node, seconds: float) -> list[Heard]:
                     heard[subscription.topic].qos = "reliable" if subscription.reliable else "best effort"
         rclpy.spin_once(node, timeout_sec=0.05)
     return sorted(heard.values(), key=lambda found: found.topic)
-
-
-def choose(heard: list[Heard]) -> dict[str, Heard]:
-    """The topic for each camera, among those whose frames can be read in that role."""
-    by_topic = {found.topic: found for found in heard if found.last is not None}
-    while True:
-        chosen = {
-            camera: by_topic[topic] for camera, topic in guess_topics(f.sighting for f in by_topic.values()).items()
-        }
-        if not (faulty := [found.topic for camera, found in chosen.items() if found.fault(camera)]):
-            return chosen
-        del by_topic[faulty[0]]
-
-
-def alignment(found: Heard, reference: Heard) -> str:
-    if found is reference:
-        return "reference"
-    if found.frame_id == reference.frame_id:
-        return "same frame"
-    return "by camera_info" if found.calibrated and reference.calibrated else "unknown"
-
-
-def problems(heard: list[Heard], chosen: dict[str, Heard]) -> list[str]:
-    found = [f"{one.topic}: {fault}" for one in heard if (fault := one.fault(role_of(one.sighting) or "rgb"))]
-    reference, max_lag = next(iter(chosen.values()), None), make_settings({}).sync.max_lag
-    for camera, one in list(chosen.items())[1:]:
-        assert reference
-        offset = one.offset - reference.offset
-        if abs(offset) > min(max_lag, 2 / max(one.rate, 1e-3)):
-            fate = "paired by arrival time" if abs(offset) > max_lag else "taken as late"
-            found.append(
-                f"{one.topic} is stamped {offset:+.2f} s behind {reference.topic} and will be {fate}; "
-                f"if its clock is off by a fixed amount, set {camera}.time_offset to {offset:.2f}"
-            )
-        if alignment(one, reference) == "unknown":
-            found.append(f"{one.topic} may not line up with {reference.topic}; {ALIGNMENT_ADVICE[camera]}")
-        elif alignment(one, reference) == "by camera_info":
-            found.append(
-                f"{one.topic} is taken to sit where {reference.topic} does; set {camera}.pose for an exact fit"
-            )
-    if RMEM_MAX.exists() and (limit := int(RMEM_MAX.read_text())) < ENOUGH_RMEM:
-        found.append(
-            f"net.core.rmem_max is {limit}, so large frames arrive late, and best-effort ones not at all; "
-            f"run `sudo sysctl -w net.core.rmem_max={ENOUGH_RMEM}`"
-        )
-    return found

@@ -1,0 +1,47 @@
+"""What 0.1 wrote must open in every later release."""
+
+import json
+import zlib
+
+import pytest
+from safetensors.numpy import save_file
+
+from msn_core.data.sets import open_set
+from msn_core.modalities import CAMERAS
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.msn import MSN
+from msn_core.model.weights import own_tensors
+
+OPTIONS = {"switch": "full", "fusion": "channel", "attention_scale": "pixels", "multi_stream": False}
+FAST = {
+    "backbone": "mobilenetv4_conv_small.e2400_r224_in1k",
+    "sizes": {"rgb": 224, "depth": 128, "thermal": 160},
+    "widths": [8, 16, 32, 64, 96],
+    "decoder_widths": [8, 16, 32, 64],
+    "attention_grid": 7,
+}
+ACCURATE = {
+    "backbone": "vit_small_patch14_dinov2.lvd142m",
+    "sizes": {"rgb": 336, "depth": 224, "thermal": 280},
+    "widths": [8, 16, 48, 96, 64],
+    "decoder_widths": [8, 16, 48, 96],
+    "attention_grid": 12,
+}
+
+
+# The checksums are of the names and shapes in the two files that 0.1 shipped.
+@pytest.mark.parametrize(("config", "checksum"), [(FAST, 2565127252), (ACCURATE, 323054239)], ids=["fast", "accurate"])
+def test_a_checkpoints_description_gives_the_network_that_its_tensors_fit(tmp_path, config, checksum):
+    about = {"format": 1, "preparation": 1, "config": config | OPTIONS, "accuracy": {}, "backbone_sha256": ""}
+    save_file({}, tmp_path / "model.safetensors", {"amsod": json.dumps(about)})
+    tensors = own_tensors(MSN(Checkpoint.open(tmp_path / "model.safetensors").config))
+    assert zlib.crc32(repr(sorted((name, value.shape) for name, value in tensors.items())).encode()) == checksum
+
+
+def test_a_manifest_opens(tmp_path):
+    (tmp_path / "manifest.json").write_text(
+        '{"format": 1, "depth_near": "dark", "scenes": {"a": {"depth": "D/a.bmp", "mask": "GT/a.png"}}}'
+    )
+    data = open_set(tmp_path, CAMERAS)
+    assert data.near_dark
+    assert data.scenes == {"a": {"depth": tmp_path / "D/a.bmp", "mask": tmp_path / "GT/a.png"}}
