@@ -28,16 +28,25 @@ def write_manifest(folder: Path, scenes: Mapping[str, Mapping[str, Path]], *, ne
 def read_manifest(folder: Path) -> tuple[Scenes, bool]:
     """The scenes, and whether their 8-bit depth is dark where it is near."""
     path, here = folder / MANIFEST, folder.resolve()
+    advice = "correct it, or write it again with `amsod dataset`"
     try:
         about = json.loads(path.read_bytes())
-        if about["format"] != FORMAT_VERSION:
+        version = str(about["format"])
+        if version.isdecimal() and int(version) > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer amsod; upgrade amsod to use it")
+        if version != str(FORMAT_VERSION):
+            raise InputError(f"{path}: format must be {FORMAT_VERSION}, not {about['format']!r}")
+        if (near := str(about["depth_near"]).strip().lower()) not in ("dark", "bright"):
+            raise InputError(f"{path}: depth_near must be dark or bright, not {about['depth_near']!r}")
         scenes = {stem: {role: here / name for role, name in files.items()} for stem, files in about["scenes"].items()}
-        near_dark = {"dark": True, "bright": False}[about["depth_near"]]
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is not a valid manifest ({error!r}); write it again with `amsod dataset`") from None
+    except KeyError as error:
+        raise InputError(f"{path} has no {error}; {advice}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON ({error}); {advice}") from None
+    except (TypeError, AttributeError):
+        raise InputError(f"{path} needs `scenes`, each with a path for each role; {advice}") from None
     if len({frozenset(files) for files in scenes.values()}) != 1:
         raise InputError(f"{path} needs at least one scene, and the same roles in every scene")
-    return scenes, near_dark
+    return scenes, near == "dark"

@@ -36,7 +36,8 @@ class Checkpoint:
     def open(cls, model: str | Path) -> "Checkpoint":
         """Open a shipped model by name, or a file."""
         shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.safetensors"))}
-        path = shipped.get(str(model), Path(model).expanduser())
+        path = Path(model).expanduser()
+        path = shipped.get(str(model) if path.is_file() else str(model).lower(), path)
         if not path.is_file():
             raise ModelError(f"no model '{model}': use {', '.join(shipped)} or the path of a file from `amsod train`")
         try:

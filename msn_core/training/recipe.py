@@ -72,7 +72,7 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors())
+        problems = (f"{'.'.join(map(str, found['loc'])) or 'the file'}: {found['msg']}" for found in error.errors())
         raise InputError(f"{path}: {'; '.join(problems)}") from None
     if len(recipe.slots) < 2 or not all(recipe.slots):
         raise InputError(f"{path}: batch needs at least two scenes, each with a camera")

@@ -1,10 +1,13 @@
 import json
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
+from msn_core import InputError
 from msn_core.data.discover import AM_XD
+from msn_core.data.manifest import read_manifest
 from msn_core.data.sets import open_set
 from msn_core.modalities import CAMERAS
 from msn_core.sensors.files import read_picture, write_png
@@ -83,3 +86,20 @@ def test_what_is_missing_or_ambiguous_is_named_and_the_rest_is_kept(amsod, downl
     assert "looks like NLPR" in unsplit
     assert "scene0.png has no partner" in unpaired
     assert "scene1.png is ambiguous" in ambiguous
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ('"format": "1", "depth_near": " Dark "', None),
+        ('"format": 1, "depth_near": "black"', "depth_near must be dark or bright, not 'black'"),
+        ('"format": 1', "has no 'depth_near'"),
+        ('"format": null, "depth_near": "dark"', "format must be 1"),
+        ('"format": 2', "newer amsod"),
+        ('"format": 1, "depth_near": "dark",', "not valid JSON .* line 1"),
+    ],
+)
+def test_a_manifest_as_people_edit_it(tmp_path, fields, cause):
+    (tmp_path / "manifest.json").write_text(f'{{{fields}, "scenes": {{"a": {{"depth": "a.png", "mask": "b.png"}}}}}}')
+    with pytest.raises(InputError, match=cause) if cause else nullcontext():
+        assert read_manifest(tmp_path)[1]

@@ -16,7 +16,8 @@ sets:
   LLVIP: {weight: 0.2, labels: model-labels}
 batch: {rgb: 8, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 2, "depth,thermal": 1, "rgb,depth,thermal": 1}
 steps: 6400
-learning_rate: 0.002
+optimiser: muon
+learning_rate: 0.008
 backbone_learning_rate: 0.00015
 weight_decay: 0.05
 modality_loss: 0.1
