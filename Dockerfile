@@ -16,7 +16,7 @@ RUN apt-get update \
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 ENV PATH=/ws/.venv/bin:$PATH
 RUN python3 -m venv --system-site-packages .venv \
-    && python -c "import numpy; print('numpy==' + numpy.__version__)" > constraints.txt \
+    && python -c "import numpy; print(f'numpy=={numpy.__version__}\nsetuptools<80')" > constraints.txt \
     && pip install --no-cache-dir -c constraints.txt --index-url "$TORCH_INDEX" torch torchvision
 
 COPY . src/amsod

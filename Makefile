@@ -17,7 +17,7 @@ $(READY): setup.py
 		echo "$(VENV) was set up for another ROS; remove it, or pass VENV=another-folder"; exit 1; fi
 ifdef ROS_DISTRO
 	$(PYTHON) -m venv --system-site-packages $(VENV)
-	$(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)" > $(VENV)/constraints.txt
+	$(PYTHON) -c "import numpy; print(f'numpy=={numpy.__version__}\nsetuptools<80')" > $(VENV)/constraints.txt
 	$(BIN)/python -m pip install -c $(VENV)/constraints.txt -e ".[train,plot,bag,demo,dev]" $(PIP_ARGS)
 else
 	$(PYTHON) -m venv $(VENV)

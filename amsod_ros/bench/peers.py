@@ -27,7 +27,7 @@ def peers(predictor: Predictor, paths: Sequence[Path], seconds: float) -> Iterat
     if graphs := {path.stem: graph_run(path) for path in paths if path.suffix == ".onnx"}:
         ours: Runs = {f"network, {','.join(pair)}": network_run(predictor, pair) for pair in PAIRS}
         yield from _race(ours, graphs, seconds)
-    if programs := {f"{path.stem}, eager": _program_run(path) for path in paths if path.suffix == ".pt2"}:
+    if programs := {name: run for path in paths if path.suffix == ".pt2" for name, run in _program_runs(path).items()}:
         pictures: dict[str, Any] = clip(1, dict.fromkeys(CAMERAS, (640, 480)))
         ours = {
             f"Predictor at 640x480, {','.join(pair)}": partial(predictor, **{name: pictures[name][0] for name in pair})
@@ -43,10 +43,12 @@ def graph_run(path: Path) -> Callable[[], object]:
     return partial(request.infer, inputs, share_outputs=True)
 
 
-def _program_run(path: Path) -> Callable[[], object]:
+def _program_runs(path: Path) -> Runs:
+    """With autograd on, as many published test scripts leave it, and off."""
     program = torch.export.load(path)
     arguments, options = program.example_inputs
-    return partial(torch.no_grad()(program.module().forward), *arguments, **options)
+    run = partial(program.module().forward, *arguments, **options)
+    return {f"{path.stem}, eager": run, f"{path.stem}, eager, autograd off": torch.no_grad()(lambda: run())}
 
 
 def _race(ours: Runs, theirs: Runs, seconds: float) -> Iterator[Row]:

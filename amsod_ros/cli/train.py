@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from safetensors import SafetensorError
 
 from amsod_ros.cli.shared import ProgressBar
-from msn_core import Predictor
+from msn_core import ModelError, Predictor
 from msn_core.model.checkpoint import Checkpoint
 
 
@@ -46,7 +47,10 @@ def train(
         scenes = sum(len(source.data.scenes) for source in trainer.sources)
         print(f"training on {scenes} scenes, on {trainer.accelerator.device}, from step {trainer.step}", flush=True)
     with ProgressBar() as progress:
-        checkpoint = trainer.run(progress if leads else lambda *_: None, compiled=compiled, save_every=save_every)
+        try:
+            checkpoint = trainer.run(progress if leads else lambda *_: None, compiled=compiled, save_every=save_every)
+        except SafetensorError as error:  # It is not an OSError, even for a full disk.
+            raise ModelError(f"cannot write to or read {output} ({error}); the last checkpoint is kept") from None
     if leads:
         # Not the sets that a model labelled, which would only measure agreement with that model.
         labelled = [source.data.folder for source in trainer.sources if source.data.labels == "GT"]

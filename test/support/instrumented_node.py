@@ -13,12 +13,12 @@ CONTROL = Path(os.environ["AMSOD_TEST_CONTROL"])
 encode, process = OpenVinoEngine.encode, Pipeline.process
 
 
-def slow_encode(self, modality, view):
+def slow_encode(self, modality, view, **options):
     control = json.loads(CONTROL.read_text())
     if "error" in control:
         raise RuntimeError(control["error"])
     time.sleep(control.get("encode_seconds", 0))
-    return encode(self, modality, view)
+    return encode(self, modality, view, **options)
 
 
 def watched_process(self, matched, *arguments):

@@ -16,8 +16,8 @@ sets:
   RoadScene: {weight: 0.5, labels: model-labels}
   LLVIP: {weight: 0.3, labels: model-labels}
 batch: {rgb: 9, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 1, "depth,thermal": 1, "rgb,depth,thermal": 1}
-stored_batches: 900
-steps: 2000
+stored_batches: 860
+steps: 1700
 optimiser: muon
 learning_rate: 0.008
 backbone_learning_rate: 0.005

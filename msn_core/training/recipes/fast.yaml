@@ -5,6 +5,7 @@ model:
   widths: [8, 16, 32, 64, 96]
   decoder_widths: [8, 16, 32, 64]
   attention_grid: 7
+  context_blocks: 2
 sets:
   DUTS: {weight: 55, simulated_weight: 4}
   MM5: {weight: 1}
@@ -15,9 +16,9 @@ sets:
   RoadScene: {weight: 0.4, labels: model-labels}
   LLVIP: {weight: 0.2, labels: model-labels}
 batch: {rgb: 8, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 2, "depth,thermal": 1, "rgb,depth,thermal": 1}
-steps: 6400
+steps: 15000
 optimiser: muon
-learning_rate: 0.008
-backbone_learning_rate: 0.00015
+learning_rate: 0.006
+backbone_learning_rate: 0.00025
 weight_decay: 0.05
 modality_loss: 0.1
