@@ -55,4 +55,8 @@ def _race(ours: Runs, theirs: Runs, seconds: float) -> Iterator[Row]:
     times = time_in_turns(ours | theirs, seconds)
     fastest = min(times[name].p50 for name in theirs)
     for name, timing in times.items():
-        yield {"network": name, "p50 ms": round(timing.p50, 2), "against the fastest peer": round(fastest / timing.p50, 2)}
+        yield {
+            "network": name,
+            "p50 ms": round(timing.p50, 2),
+            "against the fastest peer": round(fastest / timing.p50, 2),
+        }

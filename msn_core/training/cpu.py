@@ -1,5 +1,8 @@
 """Steers training away from PyTorch's slow CPU kernels. The results are the same."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from timm.layers import Attention
 from torch import Tensor, nn
@@ -9,6 +12,16 @@ class _FullPrecisionConv(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         with torch.autocast("cpu", enabled=False):
             return super().forward(input.float()).to(input.dtype)
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Dead channels decay into denormals, which CPUs handle slowly. The setting changes all of a thread's sums."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def avoid_slow_kernels(network: nn.Module) -> None:

@@ -17,7 +17,7 @@ from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.msn import MSN
 from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_tensors
 from msn_core.training.batches import Tensors, as_tensors, collate
-from msn_core.training.cpu import avoid_slow_kernels
+from msn_core.training.cpu import avoid_slow_kernels, flushing_denormals
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
 from msn_core.training.recipe import STATE, Recipe
@@ -32,10 +32,10 @@ Progress = Callable[[str, int, int, str], None]
 class Trainer:
     """Trains `recipe` into the folder `out`, going on from the run that is already there, if any."""
 
+    @flushing_denormals()  # PyTorch's threads start here, and take this thread's setting.
     def __init__(self, recipe: Recipe, data: Path, out: Path, *, start: Checkpoint | None, precision: str) -> None:
         keep_freed_memory(1024)
         cv2.setNumThreads(1)
-        torch.set_flush_denormal(True)  # Dead channels decay into denormals, which CPUs handle slowly.
         self.recipe, self.out = recipe, out
         config = recipe.model
         self.sources = find_sources(recipe, data)
@@ -66,6 +66,7 @@ class Trainer:
         self.state = out / STATE
         self.step = load_state(self.state, self.network, self.optimiser, recipe) if self.state.exists() else 0
 
+    @flushing_denormals()
     def run(self, progress: Progress, *, compiled: bool, save_every: float) -> Checkpoint:
         recipe, accelerator = self.recipe, self.accelerator
         draw = self._stored(progress) if recipe.stored_batches else self._fresh

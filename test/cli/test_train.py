@@ -79,6 +79,11 @@ def test_a_killed_run_ends_as_an_unbroken_one_does(amsod, recipe, drawn, tmp_pat
     )
 
 
+def test_training_leaves_the_callers_arithmetic_alone(amsod, recipe, drawn, tmp_path):
+    assert amsod("train", recipe, "--data", drawn.parents[1], "-o", tmp_path / "run", "--steps", 1).code == 0
+    assert sys.float_info.min / 2 > 0
+
+
 def test_a_run_from_0_1_goes_on_with_its_own_recipe(amsod, recipe, drawn, tmp_path):
     data, state = drawn.parents[1], tmp_path / "run/state.safetensors"
     amsod("train", recipe, "--data", data, "-o", state.parent, "--steps", 2)

@@ -16,7 +16,7 @@ sets:
   RoadScene: {weight: 0.4, labels: model-labels}
   LLVIP: {weight: 0.2, labels: model-labels}
 batch: {rgb: 8, depth: 1, thermal: 1, "rgb,depth": 2, "rgb,thermal": 2, "depth,thermal": 1, "rgb,depth,thermal": 1}
-steps: 10000
+steps: 8000
 optimiser: muon
 learning_rate: 0.006
 backbone_learning_rate: 0.00025
