@@ -13,13 +13,13 @@ from numpy.random import Generator
 from msn_core.data import augment
 from msn_core.data.framing import SMALL_OBJECT, object_share, random_framing, reframe
 from msn_core.data.sets import MASK, LabelledSet, read_role
-from msn_core.data.simulate import simulate_depth, simulate_thermal
+from msn_core.data.simulate import lone_shape, simulate_depth, simulate_thermal
 from msn_core.modalities import Subset
 from msn_core.sensors.colour import to_rgb8
 from msn_core.sensors.depth import single_channel
 from msn_core.sensors.prepare import check_picture, prepare
 from msn_core.sensors.thermal import drop_telemetry
-from msn_core.sensors.view import Array, View
+from msn_core.sensors.view import Array, View, shrink
 
 SIMULATORS = {"depth": simulate_depth, "thermal": simulate_thermal}
 EMPTY_SHARE = 0.03
@@ -54,7 +54,7 @@ class Sampler:
     """Fills each slot of a batch with a scene seen by that slot's cameras.
 
     `plain` is the paper's way: only crops and flips, and one subset for the whole batch. `room` is the bytes
-    that decoded pictures may take.
+    that decoded pictures may take. `lone_shapes` is the share of scenes that are one drawn shape.
     """
 
     def __init__(
@@ -66,11 +66,12 @@ class Sampler:
         seed: int,
         plain: bool,
         room: int = 0,
+        lone_shapes: float = 0,
     ) -> None:
         self._sources, self._slots, self._sizes, self._seed, self._plain = sources, slots, sizes, seed, plain
         self._files = [list(source.data.scenes.values()) for source in sources]
         self._kept: dict[tuple[str, Path], Array] = {}
-        self._room = room
+        self._room, self._lone_shapes = room, lone_shapes
         self._odds = {}
         for subset in slots:
             weights = np.array([source.weight_for(subset) for source in sources])
@@ -111,6 +112,9 @@ class Sampler:
 
     def _draw(self, subset: Subset, serial: int, side: int, rng: Generator) -> tuple[dict[str, Array], Array]:
         """A reframed scene, with the cameras that it lacks simulated."""
+        if self._lone_shapes and rng.random() < self._lone_shapes:
+            drawn, mask = lone_shape(side, rng)
+            return {name: shrink(drawn.get(name, drawn["rgb"]), self._sizes[name]) for name in subset}, mask
         source = rng.choice(len(self._sources), p=self._odds[subset])
         scenes, near_dark = self._files[source], self._sources[source].data.near_dark
 

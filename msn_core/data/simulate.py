@@ -5,6 +5,8 @@ from regions of the colour picture, add shapes that are not salient, and often g
 contrast. They return what a sensor would, and go through the same preparation.
 """
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -48,6 +50,22 @@ def simulate_thermal(rgb: Array, mask: Array, side: int, rng: Generator) -> Arra
     return (295 + 5 * _roughen(heat.astype(np.float32), rng, wobble=0.4)).astype(np.float32)
 
 
+def lone_shape(side: int, rng: Generator) -> tuple[dict[str, Array], Array]:
+    """A slab or a lump before a bare wall, as each camera sees it, and its mask.
+
+    Beside a real object such shapes are clutter. Without scenes like this, the network learns to ignore every box.
+    """
+    inside = _slab_or_lump(side, (side * rng.uniform(0.15, 0.85, 2), side * rng.uniform(0.1, 0.5, 2)), rng)
+    wall = 1 + 0.03 * rng.random() * smooth_noise(side, 2, rng)
+    behind = rng.uniform(0, 230, 3)
+    colours = np.where(inside[..., None], (behind + rng.uniform(60, 170, 3)) % 230, behind * wall[..., None])
+    return {
+        "rgb": colours.clip(0, 255).astype(np.uint8),
+        "depth": (np.where(inside, rng.uniform(0.3, 0.85), wall) * rng.uniform(1, 5)).astype(np.float32),
+        "thermal": (293 + 2 * wall + inside * rng.choice([1, 1, -1]) * rng.uniform(2, 15)).astype(np.float32),
+    }, inside.astype(np.uint8) * 255
+
+
 def smooth_noise(side: int, cells: int, rng: Generator) -> Array:
     return cv2.resize(rng.standard_normal((cells, cells), np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
 
@@ -68,13 +86,13 @@ def _regions(rgb: Array, rng: Generator) -> Array:
 
 def _clutter(side: int, rng: Generator) -> Array:
     """A post, a slab or a lump, away from the middle."""
-    canvas = np.zeros((side, side), np.uint8)
     centre = (side * rng.beta(0.3, 0.3), side * rng.random())
-    box = (
-        centre,
-        (side * rng.uniform(0.03, 0.35), side * rng.uniform(0.05, 1.0)),
-        rng.choice([0, 90]) + rng.normal(0, 10),
-    )
+    return _slab_or_lump(side, (centre, (side * rng.uniform(0.03, 0.35), side * rng.uniform(0.05, 1.0))), rng)
+
+
+def _slab_or_lump(side: int, centre_and_size: tuple[Any, Any], rng: Generator) -> Array:
+    canvas = np.zeros((side, side), np.uint8)
+    box = (*centre_and_size, rng.choice([0, 90]) + rng.normal(0, 10))
     if rng.random() < 0.3:
         cv2.ellipse(canvas, box, (1,), -1)
     else:

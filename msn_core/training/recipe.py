@@ -9,6 +9,7 @@ import yaml
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -48,6 +49,7 @@ class Recipe(_Strict):
     method: Literal["tuned", "paper"] = "tuned"
     optimiser: Literal["adamw", "muon"] = "adamw"
     modality_loss: NonNegativeFloat = 1
+    lone_shapes: float = Field(0, ge=0, le=1)
     stored_batches: NonNegativeInt = 0
     pretrained: bool = True
     seed: NonNegativeInt = 0

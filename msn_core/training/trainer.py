@@ -49,7 +49,9 @@ class Trainer:
         # Decoding is a sixth of a small network's step. A store reads each picture about once, so it keeps none.
         room = 0 if recipe.stored_batches else psutil.virtual_memory().available // 2 // self.accelerator.num_processes
         plain = recipe.method == "paper"
-        self.sampler = Sampler(self.sources, slots, config.sizes, seed=recipe.seed, plain=plain, room=room)
+        self.sampler = Sampler(
+            self.sources, slots, config.sizes, seed=recipe.seed, plain=plain, room=room, lone_shapes=recipe.lone_shapes
+        )
         torch.manual_seed(recipe.seed)
         self.network = MSN(config, pretrained=recipe.pretrained and not start)
         self.backbone_sha256 = load_frozen_backbone(self.network) if config.frozen_backbone else ""

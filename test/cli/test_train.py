@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 from msn_core import Predictor
 from msn_core.data.sampler import Sampler, Source
 from msn_core.data.sets import open_set
+from msn_core.data.simulate import lone_shape
 from msn_core.modalities import CAMERAS, subsets_of
 from msn_core.training import RECIPES
 from msn_core.training.recipe import load_recipe
@@ -174,3 +175,13 @@ def test_simulated_cameras_vary_and_do_not_give_the_mask_away(drawn):
         assert np.median(likeness) < 0.8
         assert np.quantile(likeness, 0.9) > 0.4
     assert min(likeness) < -0.4
+
+
+def test_a_lone_shape_is_where_its_mask_says_in_every_camera():
+    for seed in range(20):
+        pictures, mask = lone_shape(64, np.random.default_rng(seed))
+        assert 0 < (mask > 0).mean() < 0.3
+        for name in CAMERAS:
+            grey = pictures[name].reshape(64, 64, -1)[..., 0]
+            shape, wall = grey[mask > 0], grey[mask == 0]
+            assert shape.min() > wall.max() or shape.max() < wall.min()

@@ -22,3 +22,4 @@ learning_rate: 0.006
 backbone_learning_rate: 0.00025
 weight_decay: 0.05
 modality_loss: 0.1
+lone_shapes: 0.04
