@@ -1,5 +1,7 @@
 """Everything that a killed run needs to go on, in one file that is replaced in one step."""
 
+import json
+import logging
 from pathlib import Path
 
 import torch
@@ -11,15 +13,28 @@ from msn_core.model.msn import MSN
 from msn_core.model.weights import own_tensors
 from msn_core.training.recipe import Recipe, load_recipe
 
+log = logging.getLogger(__name__)
 
-def save_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recipe: Recipe, step: int) -> None:
+
+def saved_scales(path: Path) -> list[float] | None:
+    """The level scales that a run's learning rates were set by. They come from weights that it has since changed."""
+    if not path.exists():
+        return None
+    load_recipe(str(path.parent))  # It names a damaged file.
+    with safe_open(path, "pt") as file:
+        return json.loads(file.metadata().get("scales", "null"))
+
+
+def save_state(
+    path: Path, network: MSN, optimiser: torch.optim.Optimizer, recipe: Recipe, step: int, scales: list[float]
+) -> None:
     tensors = {f"network/{name}": torch.from_numpy(value) for name, value in own_tensors(network).items()}
     for index, moments in optimiser.state_dict()["state"].items():
         for name, value in moments.items():
             if torch.is_tensor(value):  # Muon also notes which rule it uses, and works that out again.
                 tensors[f"optimiser/{index}/{name}"] = value.cpu().contiguous()
     partial = path.with_suffix(".partial")
-    save_file(tensors, partial, {"step": str(step), "recipe": recipe.model_dump_json()})
+    save_file(tensors, partial, {"step": str(step), "recipe": recipe.model_dump_json(), "scales": json.dumps(scales)})
     partial.replace(path)
 
 
@@ -32,11 +47,13 @@ def load_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recip
             "choose a new output folder, or give that folder as the recipe to go on with it"
         )
     parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
-    weights, state = {}, optimiser.state_dict()
+    weights, state, fits = {}, optimiser.state_dict(), True
     for key, value in load_file(path).items():
         part, *names = key.split("/")
         if part == "network":
             weights[names[0]] = value
+        elif value.ndim and value.shape != parameters[int(names[0])].shape:
+            fits = False
         else:
             # The fused optimiser needs each moment laid out in memory as its parameter is.
             like = parameters[int(names[0])]
@@ -44,6 +61,9 @@ def load_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recip
                 torch.empty_like(like).copy_(value) if value.ndim else value.clone()
             )
     network.load_state_dict(weights, strict=False)
-    optimiser.load_state_dict(state)
+    if fits:
+        optimiser.load_state_dict(state)
+    else:  # 0.1 did not save the scales, which also order the optimiser's tensors.
+        log.warning("going on from the weights in %s, with the optimiser's momentum started afresh", path.parent)
     with safe_open(path, "pt") as file:
         return int(file.metadata()["step"])

@@ -22,7 +22,7 @@ from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
 from msn_core.training.recipe import STATE, Recipe
 from msn_core.training.sources import fill_slots, find_sources
-from msn_core.training.state import load_state, save_state
+from msn_core.training.state import load_state, save_state, saved_scales
 from msn_core.training.store import Store
 
 # Called with what is being done, how much of it is done, how much there is, and a note.
@@ -57,7 +57,8 @@ class Trainer:
         self.backbone_sha256 = load_frozen_backbone(self.network) if config.frozen_backbone else ""
         if start:
             load_own_tensors(self.network, start.path, growing=True)
-        scales = level_scales(self.network)
+        self.state = out / STATE
+        self.scales = scales = saved_scales(self.state) or level_scales(self.network)
         if not start:
             fit_projections(self.network, scales)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -65,7 +66,6 @@ class Trainer:
             avoid_slow_kernels(self.network)
         self.optimiser = make_optimiser(self.network, recipe, scales)
         out.mkdir(parents=True, exist_ok=True)
-        self.state = out / STATE
         self.step = load_state(self.state, self.network, self.optimiser, recipe) if self.state.exists() else 0
 
     @flushing_denormals()
@@ -102,7 +102,7 @@ class Trainer:
                 board.add_scalar("loss", loss.item(), self.step)
                 if time.monotonic() - saved_at >= save_every or self.step == recipe.steps:
                     self._checkpoint().write(own_tensors(self.network))
-                    save_state(self.state, self.network, self.optimiser, recipe, self.step)
+                    save_state(self.state, self.network, self.optimiser, recipe, self.step, self.scales)
                     saved_at = time.monotonic()
         if board:
             board.close()

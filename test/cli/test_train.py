@@ -85,6 +85,25 @@ def test_training_leaves_the_callers_arithmetic_alone(amsod, recipe, drawn, tmp_
     assert sys.float_info.min / 2 > 0
 
 
+@pytest.mark.parametrize("scales_saved", [True, False])
+def test_a_fine_tuning_run_goes_on_from_its_folder_alone(amsod, drawn, tmp_path, scales_saved):
+    def train(out, steps, *arguments):
+        return amsod("train", *arguments, "--data", drawn, "-o", tmp_path / out, "--steps", steps).code
+
+    start = "--from", "fast", "--set", "batch={rgb: 2}", "--set", "pretrained=false"
+    assert train("run", 1, *start) == 0
+    if not scales_saved:  # As in 0.1.
+        state = tmp_path / "run/state.safetensors"
+        with safe_open(state, "numpy") as file:
+            metadata = {key: value for key, value in file.metadata().items() if key != "scales"}
+        save_file(load_file(state), state, metadata)
+    assert train("run", 2, tmp_path / "run") == 0
+    if scales_saved:
+        assert train("unbroken", 2, *start) == 0
+        resumed, unbroken = (load_file(tmp_path / name / "model.safetensors") for name in ("run", "unbroken"))
+        assert all(np.array_equal(resumed[key], unbroken[key]) for key in unbroken)
+
+
 def test_a_run_from_0_1_goes_on_with_its_own_recipe(amsod, recipe, drawn, tmp_path):
     data, state = drawn.parents[1], tmp_path / "run/state.safetensors"
     amsod("train", recipe, "--data", data, "-o", state.parent, "--steps", 2)
