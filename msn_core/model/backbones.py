@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from msn_core.errors import InputError
 from msn_core.model.layers import conv_block
+from msn_core.model.low_rank import LowRankChange
 
 Gate = Callable[[Tensor], Tensor]
 
@@ -60,13 +61,17 @@ def _mobile_stages(net: Any) -> list[nn.Module]:
 class VitBackbone(nn.Module):
     """A frozen ViT. Adapters on three of its layers give levels 3-5, and a trained stem levels 1-2."""
 
-    def __init__(self, name: str, sides: Iterable[int]) -> None:
+    def __init__(self, name: str, sides: Iterable[int], tuned_blocks: int) -> None:
         super().__init__()
         self.frozen: Any = timm.create_model(name, dynamic_img_size=True).requires_grad_(False)
         self.grids = {side // self.frozen.patch_embed.patch_size[0] for side in sides}
         self.resample_positions()
         depth = len(self.frozen.blocks)
         self.layers = [depth // 2 - 1, depth * 3 // 4 - 1, depth - 1]
+        if tuned_blocks > depth:
+            raise InputError(f"model.tuned_blocks is {tuned_blocks}, but {name} has {depth} blocks")
+        tuned = self.frozen.blocks[depth - tuned_blocks :]
+        self._tuned = [layer for layer in tuned.modules() if isinstance(layer, nn.Linear)]
         self.channels = [16, 32, 96, 192, 192]
         self.stem = nn.ModuleList([conv_block(3, 16, stride=2), conv_block(16, 32, stride=2)])
         width = self.frozen.embed_dim
@@ -78,6 +83,11 @@ class VitBackbone(nn.Module):
                 conv_block(3 * width, 192, kernel=1),
             ]
         )
+        self.changes = nn.ModuleList(LowRankChange(layer) for layer in self._tuned)
+
+    def fold_changes(self) -> None:
+        for change, layer in zip(self.changes, self._tuned, strict=True):
+            change.fold_into(layer)  # type: ignore[operator]
 
     def resample_positions(self) -> None:
         """Fit the position embedding to each camera's grid. timm would on each call, with a filter that ONNX lacks."""
@@ -85,9 +95,8 @@ class VitBackbone(nn.Module):
             positions = resample_abs_pos_embed(self.frozen.pos_embed, [grid, grid])
             self.register_buffer(f"positions_{grid}", positions, persistent=False)
 
-    @torch.no_grad()
     def tokens(self, image: Tensor) -> Tensor:
-        """The three frozen layers, stacked by channel. Training computes them once and stores them."""
+        """The three layers, stacked by channel. Training may compute them once and store them."""
         patches = self.frozen.patch_embed(image)
         count, grid = int(patches.shape[0]), int(patches.shape[1])
         tokens = torch.cat([self.frozen.cls_token.expand(count, -1, -1), patches.flatten(1, 2)], 1)

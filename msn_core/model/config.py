@@ -25,8 +25,10 @@ class ModelConfig:
         fusion: How cameras are merged (Tables IV and VIII).
         attention_scale: Divides Eq. 12 by sqrt(N) as printed, by sqrt(H*W), or by H*W.
         attention_grid: Pool keys and queries to this side first; 0 keeps every pixel.
+        largest_grid: Pool finer levels to this side before they are fused; 0 keeps every pixel.
         multi_stream: One backbone for each modality (Table IV's "+MS").
         context_blocks: Transformer blocks over the coarsest fused features. The paper has none.
+        tuned_blocks: How many of a ViT's last blocks learn a low-rank change to their frozen weights.
     """
 
     backbone: str
@@ -37,8 +39,10 @@ class ModelConfig:
     fusion: Fusion = "channel"
     attention_scale: AttentionScale = "pixels"
     attention_grid: int = 0
+    largest_grid: int = 0
     multi_stream: bool = False
     context_blocks: int = 0
+    tuned_blocks: int = 0
 
     def __post_init__(self) -> None:
         for name, count in (("widths", LEVELS), ("decoder_widths", LEVELS - 1)):
@@ -48,6 +52,10 @@ class ModelConfig:
         for name, hint in get_type_hints(ModelConfig).items():
             if get_origin(hint) is Literal and getattr(self, name) not in get_args(hint):
                 raise InputError(f"model.{name} is {getattr(self, name)!r}; use one of {', '.join(get_args(hint))}")
+            if hint is int and getattr(self, name) < 0:
+                raise InputError(f"model.{name} is {getattr(self, name)}; it cannot be negative")
+        if self.tuned_blocks and not self.frozen_backbone:
+            raise InputError(f"model.tuned_blocks is for a ViT; all of {self.backbone} is trained anyway")
         step = 28 if self.frozen_backbone else 32
         if not self.sizes or any(side <= 0 or side % step for side in self.sizes.values()):
             raise InputError(f"model.sizes needs a multiple of {step} for each modality, not {self.sizes}")
@@ -69,4 +77,4 @@ class ModelConfig:
     def grids(self) -> tuple[int, ...]:
         """The side of each level's fused features."""
         strides = (2, 4, 7, 14, 28) if self.frozen_backbone else (2, 4, 8, 16, 32)
-        return tuple(self.size // stride for stride in strides)
+        return tuple(min(self.size // stride, self.largest_grid or self.size) for stride in strides)

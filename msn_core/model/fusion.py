@@ -47,6 +47,7 @@ class DynamicFusion(nn.Module):
 
     def project(self, features: Tensor, coverage: Tensor | None) -> Projected:
         """Eq. 11, for one camera."""
+        features = resize(features, min(self.grid, int(features.shape[-1])))
         key_query = self.key_query(resize(features, self.attention_grid))
         if coverage is not None:
             key_query = key_query * resize(coverage, self.attention_grid).to(key_query.dtype)

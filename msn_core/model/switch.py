@@ -12,7 +12,7 @@ from msn_core.model.norm import split_norms
 
 def _backbone(config: ModelConfig, pretrained: bool) -> ConvBackbone | VitBackbone:
     if config.frozen_backbone:  # Its weights are loaded, and checked, by msn_core.model.weights.
-        return VitBackbone(config.backbone, config.sizes.values())
+        return VitBackbone(config.backbone, config.sizes.values(), config.tuned_blocks)
     return ConvBackbone(config.backbone, pretrained=pretrained)
 
 

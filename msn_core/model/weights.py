@@ -2,11 +2,14 @@
 
 import logging
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
 from safetensors.torch import load_file
+from timm.layers import resample_abs_pos_embed
+from torch import Tensor
 
 from msn_core.errors import ModelError
 from msn_core.model.checkpoint import Checkpoint, sha256
@@ -17,6 +20,8 @@ log = logging.getLogger(__name__)
 
 BACKBONE_FOLDER = "AMSOD_BACKBONE_DIR"
 _FILE = "model.safetensors"
+_POSITIONS = "decoder.context.positions"
+_OPTIONAL = re.compile(r"\.(context|changes)\.")
 
 
 def own_tensors(network: MSN) -> dict[str, Array]:
@@ -30,18 +35,27 @@ def load_network(checkpoint: Checkpoint) -> MSN:
     load_own_tensors(network, checkpoint.path)
     if checkpoint.config.frozen_backbone:
         load_frozen_backbone(network, checkpoint.backbone_sha256)
+        for backbone in network.extractor.backbones:
+            backbone.fold_changes()  # type: ignore[operator]
     return network
 
 
 def load_own_tensors(network: MSN, path: Path, *, growing: bool = False) -> None:
-    """`growing` keeps the network's own fresh context blocks, where the file has none."""
-    fresh = {name: value for name, value in network.state_dict().items() if growing and ".context." in name}
-    tensors = fresh | load_file(path)
+    """`growing` lets the network have other sizes, context blocks and low-rank changes than the file has."""
+    tensors = _grown(load_file(path), network) if growing else load_file(path)
     if {n: tuple(t.shape) for n, t in tensors.items()} != {n: t.shape for n, t in own_tensors(network).items()}:
         raise ModelError(f"the weights in {path} do not fit the model's config")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise ModelError(f"the weights in {path} are not all finite; train it again with a lower learning rate")
     network.load_state_dict(tensors, strict=False)
+
+
+def _grown(tensors: dict[str, Tensor], network: MSN) -> dict[str, Tensor]:
+    tensors = {name: value for name, value in network.state_dict().items() if _OPTIONAL.search(name)} | tensors
+    if _POSITIONS in tensors:
+        grid = network.config.grids[-1]
+        tensors[_POSITIONS] = resample_abs_pos_embed(tensors[_POSITIONS], [grid, grid], num_prefix_tokens=0)
+    return tensors
 
 
 def load_frozen_backbone(network: MSN, expected_sha256: str = "") -> str:

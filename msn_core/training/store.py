@@ -22,6 +22,7 @@ class Store:
     def missing(self) -> list[int]:
         return [number for number in range(self._batches) if not self._path(number, self._slots - 1).exists()]
 
+    @torch.no_grad()
     def add(self, number: int, sampler: Sampler, network: MSN, device: torch.device) -> None:
         scenes = [as_tensors(scene) for scene in sampler.batch(number)]
         backbone: Any = network.extractor.backbones[0]
