@@ -74,12 +74,14 @@ class Checkpoint:
         """A subset's validation S-measure, or None if it was not measured.
 
         Only some sets have each subset, and sets differ in difficulty. So this is the first camera's mean
-        score, plus the subset's mean gain over that camera on the sets that have both.
+        score, plus the subset's gain over that camera on the set with the most cameras, where all subsets meet.
         """
         first, name = self.config.modalities[0], ",".join(subset)
         sets = [scores for scores in self.accuracy.values() if first in scores]
-        gains = [scores[name] - scores[first] for scores in sets if name in scores]
-        return min(1.0, fmean(scores[first] for scores in sets) + fmean(gains)) if gains else None
+        fullest = max((scores for scores in sets if name in scores), key=len, default=None)
+        if fullest is None:
+            return None
+        return min(1.0, fmean(scores[first] for scores in sets) + fullest[name] - fullest[first])
 
 
 def sha256(path: Path) -> str:

@@ -8,9 +8,12 @@ import timm
 import torch
 
 from msn_core import InputError
+from msn_core.modalities import subsets_of
+from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import ModelConfig
 from msn_core.model.fusion import DynamicFusion
 from msn_core.model.msn import MSN
+from msn_core.model.weights import load_own_tensors, own_tensors
 from msn_core.training.batches import collate
 
 TINY = ModelConfig(
@@ -71,7 +74,7 @@ def test_fusion_ignores_what_a_camera_cannot_see():
 
 VARIANTS = [
     {},
-    {"attention_grid": 2, "context_blocks": 1},
+    {"attention_grid": 2, "context_blocks": 1, "largest_grid": 16},
     {"switch": "none", "fusion": "sum"},
     {"switch": "none", "fusion": "sum", "multi_stream": True},
     {"switch": "no_indicator", "fusion": "mean"},
@@ -135,7 +138,50 @@ def test_each_modality_infers_with_the_statistics_that_it_trained_on():
         assert (extractor.eval()(name, batch, None, None)[1] - trained[name]).abs().mean() < 0.02
 
 
-@pytest.mark.parametrize("changes", [{"widths": (1, 2)}, {"sizes": {"rgb": 50}}, {"fusion": "max"}])
+def test_only_the_tuned_blocks_changes_learn_and_folding_them_keeps_the_features():
+    config = replace(TINY, **VARIANTS[-1], tuned_blocks=2)
+    extractor = MSN(config).extractor
+    backbone, picture = extractor.backbones[0], extractor.normalise(pixels(config, "rgb"))
+    untuned = backbone.tokens(picture)
+    untuned[:, -1].sum().backward()
+    assert {name.split(".")[0] for name, one in backbone.named_parameters() if one.grad is not None} == {"changes"}
+    with torch.no_grad():
+        for change in backbone.changes:
+            change.up.weight.normal_(std=3)
+            change.down.weight.normal_(std=3)
+        tuned = backbone.tokens(picture)
+        backbone.fold_changes()
+        assert torch.allclose(backbone.tokens(picture), tuned, atol=1e-4)
+    assert torch.equal(tuned[:, :768], untuned[:, :768])
+    assert (tuned - untuned).abs().mean() > 0.01
+
+
+def test_trained_weights_can_start_a_network_with_larger_pictures_and_more_context(tmp_path):
+    small = MSN(replace(TINY, context_blocks=1))
+    torch.nn.init.constant_(small.decoder.context.positions, 0.5)
+    Checkpoint(tmp_path / "small", small.config).write(own_tensors(small))
+    large = MSN(replace(TINY, context_blocks=2, sizes=TINY.sizes | {"rgb": 96}))
+    load_own_tensors(large, tmp_path / "small", growing=True)
+    assert torch.allclose(large.decoder.context.positions, torch.full((1, 9, 8), 0.5))
+    assert torch.equal(large.decoder.heads[0].weight, small.decoder.heads[0].weight)
+
+
+def test_expected_accuracy_ranks_subsets_on_the_same_scenes(tmp_path):
+    names = [",".join(subset) for subset in subsets_of(TINY.modalities)]
+    accuracy = {
+        "night": {"rgb": 0.6, "thermal": 0.85, "rgb,thermal": 0.9},
+        "room": dict(zip(names, (0.9, 0.8, 0.7, 0.92, 0.91, 0.85, 0.93), strict=True)),
+    }
+    expected = Checkpoint(tmp_path, TINY, accuracy).expected_accuracy
+    assert max(subsets_of(TINY.modalities), key=expected) == TINY.modalities
+    assert (expected(("rgb",)), expected(("thermal",))) == pytest.approx((0.75, 0.55))
+    assert Checkpoint(tmp_path, TINY, {"night": accuracy["night"]}).expected_accuracy(("depth",)) is None
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"widths": (1, 2)}, {"sizes": {"rgb": 50}}, {"fusion": "max"}, {"largest_grid": -1}, {"tuned_blocks": 1}],
+)
 def test_a_bad_config_names_its_field(changes):
     with pytest.raises(InputError, match=next(iter(changes))):
         replace(TINY, **changes)
