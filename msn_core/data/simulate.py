@@ -5,8 +5,6 @@ from regions of the colour picture, add shapes that are not salient, and often g
 contrast. They return what a sensor would, and go through the same preparation.
 """
 
-from typing import Any
-
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -55,7 +53,7 @@ def lone_shape(side: int, rng: Generator) -> tuple[dict[str, Array], Array]:
 
     Beside a real object such shapes are clutter. Without scenes like this, the network learns to ignore every box.
     """
-    inside = _slab_or_lump(side, (side * rng.uniform(0.15, 0.85, 2), side * rng.uniform(0.1, 0.5, 2)), rng)
+    inside = _slab_or_lump(side, rng.uniform(0.15, 0.85, 2), rng.uniform(0.1, 0.5, 2), rng)
     wall = 1 + 0.03 * rng.random() * smooth_noise(side, 2, rng)
     behind = rng.uniform(0, 230, 3)
     colours = np.where(inside[..., None], (behind + rng.uniform(60, 170, 3)) % 230, behind * wall[..., None])
@@ -86,13 +84,14 @@ def _regions(rgb: Array, rng: Generator) -> Array:
 
 def _clutter(side: int, rng: Generator) -> Array:
     """A post, a slab or a lump, away from the middle."""
-    centre = (side * rng.beta(0.3, 0.3), side * rng.random())
-    return _slab_or_lump(side, (centre, (side * rng.uniform(0.03, 0.35), side * rng.uniform(0.05, 1.0))), rng)
+    centre = np.array([rng.beta(0.3, 0.3), rng.random()])
+    return _slab_or_lump(side, centre, rng.uniform((0.03, 0.05), (0.35, 1.0)), rng)
 
 
-def _slab_or_lump(side: int, centre_and_size: tuple[Any, Any], rng: Generator) -> Array:
+def _slab_or_lump(side: int, centre: Array, size: Array, rng: Generator) -> Array:
+    """`centre` and `size` are shares of the side."""
     canvas = np.zeros((side, side), np.uint8)
-    box = (*centre_and_size, rng.choice([0, 90]) + rng.normal(0, 10))
+    box = ((side * centre).tolist(), (side * size).tolist(), rng.choice([0, 90]) + rng.normal(0, 10))
     if rng.random() < 0.3:
         cv2.ellipse(canvas, box, (1,), -1)
     else:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import yaml
 from pydantic import (
@@ -67,7 +67,7 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     if not (path.is_file() or (path / STATE).is_file()):
         raise InputError(f"no recipe '{name}': use {', '.join(shipped)}, a YAML file or a run's folder")
     try:
-        fields = yaml.safe_load(path.read_bytes()) if path.is_file() else _saved_fields(path / STATE)
+        fields = yaml.safe_load(path.read_bytes()) if path.is_file() else read_saved(path / STATE).fields
         for override in overrides:
             _override(fields, override)
         recipe = Recipe.model_validate(fields)
@@ -81,10 +81,20 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     return recipe
 
 
-def _saved_fields(state: Path) -> Any:
+class Saved(NamedTuple):
+    """What a run's state says about itself."""
+
+    fields: Any  # Of its recipe.
+    step: int
+    # They set its learning rates, and come from weights that it has since changed. 0.1 did not save them.
+    scales: list[float] | None
+
+
+def read_saved(state: Path) -> Saved:
     try:
         with safe_open(state, "numpy") as file:
-            return json.loads(file.metadata()["recipe"])
+            about = file.metadata()
+        return Saved(json.loads(about["recipe"]), int(about["step"]), json.loads(about.get("scales", "null")))
     except (SafetensorError, KeyError, TypeError) as error:
         raise InputError(f"{state} is damaged ({error}); start a new run --from the model beside it") from None
 

@@ -5,24 +5,14 @@ import logging
 from pathlib import Path
 
 import torch
-from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from msn_core.errors import InputError
 from msn_core.model.msn import MSN
 from msn_core.model.weights import own_tensors
-from msn_core.training.recipe import Recipe, load_recipe
+from msn_core.training.recipe import Recipe, read_saved
 
 log = logging.getLogger(__name__)
-
-
-def saved_scales(path: Path) -> list[float] | None:
-    """The level scales that a run's learning rates were set by. They come from weights that it has since changed."""
-    if not path.exists():
-        return None
-    load_recipe(str(path.parent))  # It names a damaged file.
-    with safe_open(path, "pt") as file:
-        return json.loads(file.metadata().get("scales", "null"))
 
 
 def save_state(
@@ -40,7 +30,8 @@ def save_state(
 
 def load_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recipe: Recipe) -> int:
     """Restore the network and the optimiser, and return the number of steps done."""
-    saved = load_recipe(str(path.parent))
+    fields, step, _ = read_saved(path)
+    saved = Recipe.model_validate(fields)
     if changed := [key for key, value in recipe if key != "steps" and getattr(saved, key) != value]:
         raise InputError(
             f"{path.parent} holds a run with another {' and '.join(changed)}; "
@@ -65,5 +56,4 @@ def load_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recip
         optimiser.load_state_dict(state)
     else:  # 0.1 did not save the scales, which also order the optimiser's tensors.
         log.warning("going on from the weights in %s, with the optimiser's momentum started afresh", path.parent)
-    with safe_open(path, "pt") as file:
-        return int(file.metadata()["step"])
+    return step

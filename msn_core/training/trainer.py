@@ -20,9 +20,9 @@ from msn_core.training.batches import Tensors, as_tensors, collate
 from msn_core.training.cpu import avoid_slow_kernels, flushing_denormals
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
-from msn_core.training.recipe import STATE, Recipe
+from msn_core.training.recipe import STATE, Recipe, read_saved
 from msn_core.training.sources import fill_slots, find_sources
-from msn_core.training.state import load_state, save_state, saved_scales
+from msn_core.training.state import load_state, save_state
 from msn_core.training.store import Store
 
 # Called with what is being done, how much of it is done, how much there is, and a note.
@@ -58,7 +58,8 @@ class Trainer:
         if start:
             load_own_tensors(self.network, start.path, growing=True)
         self.state = out / STATE
-        self.scales = scales = saved_scales(self.state) or level_scales(self.network)
+        saved_scales = read_saved(self.state).scales if self.state.exists() else None
+        self.scales = scales = saved_scales or level_scales(self.network)
         if not start:
             fit_projections(self.network, scales)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
