@@ -17,7 +17,7 @@ class ModelConfig:
     """The architecture of an MSN. It is saved with the weights.
 
     Attributes:
-        backbone: A timm model name: a ResNet, a MobileNet-like network, or a ViT (kept frozen).
+        backbone: A timm model name: a ResNet, a MobileNet-like network, or a ViT (whose own weights stay frozen).
         sizes: The side of each modality's square input. Its order gives the modality indicator.
         widths: Channels of the fused features, from the finest level to the coarsest.
         decoder_widths: Channels of the four decoder blocks, finest first.
