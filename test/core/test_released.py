@@ -1,4 +1,4 @@
-"""What 0.1 wrote must open in every later release."""
+"""What a release wrote must open in every later release."""
 
 import json
 import zlib
@@ -29,8 +29,16 @@ ACCURATE = {
 }
 
 
-# The checksums are of the names and shapes in the two files that 0.1 shipped.
-@pytest.mark.parametrize(("config", "checksum"), [(FAST, 2565127252), (ACCURATE, 323054239)], ids=["fast", "accurate"])
+# The checksums are of the names and shapes in the files that each release shipped.
+RELEASED = {
+    "fast 0.1": (FAST, 2565127252),
+    "accurate 0.1": (ACCURATE, 323054239),
+    "fast 0.2": (FAST | {"context_blocks": 2}, 2156233118),
+    "accurate 0.2": (ACCURATE | {"context_blocks": 2, "widths": [8, 16, 48, 96, 128]}, 2060936763),
+}
+
+
+@pytest.mark.parametrize(("config", "checksum"), RELEASED.values(), ids=RELEASED)
 def test_a_checkpoints_description_gives_the_network_that_its_tensors_fit(tmp_path, config, checksum):
     about = {"format": 1, "preparation": 1, "config": config | OPTIONS, "accuracy": {}, "backbone_sha256": ""}
     save_file({}, tmp_path / "model.safetensors", {"amsod": json.dumps(about)})
