@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from msn_core.errors import InputError
 from msn_core.model.msn import MSN
 from msn_core.model.weights import own_tensors
-from msn_core.training.recipe import Recipe, read_saved
+from msn_core.training.recipe import Recipe, load_recipe, read_saved
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +30,7 @@ def save_state(
 
 def load_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recipe: Recipe) -> int:
     """Restore the network and the optimiser, and return the number of steps done."""
-    fields, step, _ = read_saved(path)
-    saved = Recipe.model_validate(fields)
+    saved = load_recipe(str(path.parent))
     if changed := [key for key, value in recipe if key != "steps" and getattr(saved, key) != value]:
         raise InputError(
             f"{path.parent} holds a run with another {' and '.join(changed)}; "
@@ -56,4 +55,4 @@ def load_state(path: Path, network: MSN, optimiser: torch.optim.Optimizer, recip
         optimiser.load_state_dict(state)
     else:  # 0.1 did not save the scales, which also order the optimiser's tensors.
         log.warning("going on from the weights in %s, with the optimiser's momentum started afresh", path.parent)
-    return step
+    return read_saved(path).step
