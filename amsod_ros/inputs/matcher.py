@@ -125,12 +125,14 @@ class Matcher:
         is_reference = frame.camera == self._reference
         sets = self.poll(math.inf) if is_reference else []
         self.streams[frame.camera].frames.clear()
+        # An early camera jumps before the reference does. One that jumps all the time just has a wrong clock.
+        if is_reference or frame.arrival - self._jumped_at > 2 * self._settings.sync.max_lag:
+            self._jumped_at = frame.arrival
         if is_reference:
             for stream in self.streams.values():
                 stream.frames = deque(
                     f for f in stream.frames if abs(f.stamp - frame.stamp) <= self._settings.sync.max_lag
                 )
-            self._jumped_at = frame.arrival
             self._new_epoch()
         return sets
 
@@ -167,7 +169,7 @@ class Matcher:
             self.streams[frame.camera].measure(clock - frame.stamp, max_lag, may_distrust=settled and not overridden)
 
     def _forget_old(self, now: float) -> None:
-        """Keep only what a late camera could still be paired with."""
+        """Whatever the policy and the clocks, keep no longer than a late camera could need."""
         streams = [stream for stream in self.streams.values() if stream.last]
         reference = self.streams.get(self._reference)
         slowdown = reference.arrival_period / reference.stamp_period if reference else 1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from operator import attrgetter
 
 from amsod_ros.inputs.frames import Frame
-from amsod_ros.inputs.stream import Stream
+from amsod_ros.inputs.stream import LEAST_FRAMES, Stream
 from msn_core.modalities import Subset
 
 SLOWER_ABOVE = 1.25
@@ -38,7 +38,19 @@ class NearestPolicy:
                 break
             self._done = frame.serial
             sets.append({frame.camera: frame} | {name: found for name, (found, _) in partners.items() if found})
+        self._forget_passed(reference)
         return sets
+
+    def _forget_passed(self, reference: Stream) -> None:
+        """Drop the frames that no set to come can use, so that only an early camera's wait for a late one."""
+        waiting = next((frame for frame in reference.frames if frame.serial > self._done), reference.last)
+        if waiting is None:
+            return
+        for stream in self._streams.values():
+            time = attrgetter("arrival" if by_arrival(stream, reference) else "stamp")
+            # A frame further back than max_lag may be from after a jump that the reference has yet to make.
+            while len(stream.frames) > LEAST_FRAMES and 0 <= time(waiting) - time(stream.frames[1]) <= self._max_lag:
+                stream.frames.popleft()
 
     def _partner(self, frame: Frame, reference: Stream, stream: Stream) -> tuple[Frame | None, float]:
         """A camera's best frame for `frame`, and until when a better one is worth waiting for."""

@@ -8,7 +8,7 @@ from amsod_ros.inputs.frames import Frame
 HISTORY = 9
 # Taken for a camera's period until it has sent two frames.
 ASSUMED_PERIOD = 1 / 30
-MOST_FRAMES = 128
+LEAST_FRAMES, MOST_FRAMES = 2, 128
 MOST_BYTES = 512 << 20
 # This many measurements in a row decide whether stamps can be trusted.
 CONVINCING = 3
@@ -65,12 +65,12 @@ class Stream:
                 self._stamp_steps.append(frame.stamp - before[1])
         self.last, self._before = frame, (frame.arrival, frame.stamp)
         self.frames.append(frame)
-        while len(self.frames) > min(MOST_FRAMES, max(2, MOST_BYTES // frame.picture.nbytes)):
+        while len(self.frames) > min(MOST_FRAMES, max(LEAST_FRAMES, MOST_BYTES // frame.picture.nbytes)):
             self.frames.popleft()
 
     def forget_before(self, arrival: float) -> None:
         """Drop old frames, but never the newest two."""
-        while len(self.frames) > 2 and self.frames[0].arrival < arrival:
+        while len(self.frames) > LEAST_FRAMES and self.frames[0].arrival < arrival:
             self.frames.popleft()
 
     def stop(self, *, listening: bool) -> None:

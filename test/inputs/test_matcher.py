@@ -164,3 +164,29 @@ def test_a_clock_that_went_back_during_a_pause_gives_masks_at_once():
     matcher.configure(make_settings({"active_modalities": ""}))
     matcher.configure(make_settings({"active_modalities": "rgb"}))
     assert matcher.add(Frame("rgb", frame.picture, stamp=1, arrival=5))
+
+
+@pytest.mark.parametrize(("early", "late"), [("rgb", "depth"), ("depth", "rgb")])
+@pytest.mark.parametrize("delay", [0.002, 0.3])
+def test_only_an_early_cameras_frames_are_held_and_only_for_the_lag(early, late, delay):
+    held = []
+
+    def watch(matcher):
+        held.append({name: len(stream.frames) for name, stream in matcher.streams.items()})
+
+    sets = run(frames(early, 30), frames(late, 30, delay=delay), watch=watch)
+    assert share(sets, "rgb,depth", before=3.5) == 1
+    assert max(counts[early] for counts in held[90:]) <= 30 * delay + 3
+    assert max(counts[late] for counts in held[90:]) == 2
+
+
+def test_an_early_camera_never_spans_a_jump_and_is_paired_from_the_start_of_a_loop():
+    looped = {"stamp": lambda t: t % 3, "seconds": 6}
+    sets = run(frames("rgb", 30, delay=0.3, **looped), frames("depth", 30, **looped))
+    assert share(sets, "rgb,depth", after=2.99, before=5.5) == 1
+    assert all(len({frame.header for frame in found.frames.values()}) == 1 for _, found in sets)
+
+
+def test_a_camera_whose_stamps_keep_going_back_is_paired_by_arrival():
+    sets = run(frames("rgb", 30), frames("depth", 30, stamp=lambda t: t % 0.2))
+    assert share(sets, "rgb,depth", after=1.5, before=3.5) == 1
