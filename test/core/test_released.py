@@ -20,6 +20,7 @@ FAST = {
     "decoder_widths": [8, 16, 32, 64],
     "attention_grid": 7,
 }
+LARGER = {"sizes": {"rgb": 256, "depth": 160, "thermal": 224}, "attention_grid": 8, "largest_grid": 64}
 ACCURATE = {
     "backbone": "vit_small_patch14_dinov2.lvd142m",
     "sizes": {"rgb": 336, "depth": 224, "thermal": 280},
@@ -35,6 +36,8 @@ RELEASED = {
     "accurate 0.1": (ACCURATE, 323054239),
     "fast 0.2": (FAST | {"context_blocks": 2}, 2156233118),
     "accurate 0.2": (ACCURATE | {"context_blocks": 2, "widths": [8, 16, 48, 96, 128]}, 2060936763),
+    "fast 0.3": (FAST | LARGER | {"context_blocks": 4}, 1566776997),
+    "accurate 0.3": (ACCURATE | {"context_blocks": 2, "widths": [8, 16, 48, 96, 128], "tuned_blocks": 6}, 1092825399),
 }
 
 
