@@ -1,6 +1,7 @@
 """Draws training scenes. A batch depends only on the seed and its number, so a run resumes exactly."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -28,11 +29,13 @@ MISREGISTERED_SHARE = 0.3
 # This share of draws looks for a scene with a small object.
 SMALL_OBJECT_SHARE = 0.3
 LONGEST_SIDE = 640
+HINT_STRIDE = 16
 
 
 class Scene(NamedTuple):
     views: dict[str, View]
     mask: Array  # side x side, uint8
+    hint: Array | None = None  # A teacher's features of the colour picture, framed like the mask.
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Source:
     data: LabelledSet
     weight: float
     simulated_weight: float
+
+    def key(self, picture: Path) -> str:
+        """Names one of its pictures, wherever the set is moved to."""
+        return f"{self.data.name}/{os.path.relpath(picture, self.data.folder)}"
 
     def weight_for(self, subset: Subset) -> float:
         missing = set(subset) - set(self.data.modalities)
@@ -55,6 +62,9 @@ class Sampler:
 
     `plain` is the paper's way: only crops and flips, and one subset for the whole batch. `room` is the bytes
     that decoded pictures may take. `lone_shapes` is the share of scenes that are one drawn shape.
+
+    Attributes:
+        hints: A teacher's features, by the key of the colour picture that it saw.
     """
 
     def __init__(
@@ -72,6 +82,7 @@ class Sampler:
         self._files = [list(source.data.scenes.values()) for source in sources]
         self._kept: dict[tuple[str, Path], Array] = {}
         self._room, self._lone_shapes = room, lone_shapes
+        self.hints: Mapping[str, Array] = {}
         self._odds = {}
         for subset in slots:
             weights = np.array([source.weight_for(subset) for source in sources])
@@ -96,25 +107,28 @@ class Sampler:
         if not self._plain and rng.random() < EMPTY_SHARE:
             pictures = {name: augment.blank(name, self._sizes[name], rng) for name in subset}
             return Scene(self._prepare(pictures), np.zeros((side, side), np.uint8))
-        pictures, mask = self._draw(subset, serial, side, rng)
+        pictures, mask, hint = self._draw(subset, serial, side, rng)
         if self._plain:
-            return Scene(self._prepare(pictures), mask)
+            return Scene(self._prepare(pictures), mask, hint)
         pictures = {name: augment.add_flaws(name, picture, rng) for name, picture in pictures.items()}
         ruined = len(subset) > 1 and rng.random() < RUINED_SHARE
         if ruined:
             name = subset[0] if rng.random() < 0.4 else subset[rng.integers(len(subset))]
             pictures[name] = augment.ruin(name, pictures[name], rng)
+            hint = None if name == "rgb" else hint
         views = self._prepare(pictures)
         for name in subset[1:]:
             if not ruined and rng.random() < MISREGISTERED_SHARE:
                 views[name] = augment.misregister(views[name], rng)
-        return Scene(views, mask)
+        return Scene(views, mask, hint)
 
-    def _draw(self, subset: Subset, serial: int, side: int, rng: Generator) -> tuple[dict[str, Array], Array]:
-        """A reframed scene, with the cameras that it lacks simulated."""
+    def _draw(
+        self, subset: Subset, serial: int, side: int, rng: Generator
+    ) -> tuple[dict[str, Array], Array, Array | None]:
+        """A reframed scene's pictures, mask and hint. The cameras that it lacks are simulated."""
         if self._lone_shapes and rng.random() < self._lone_shapes:
             drawn, mask = lone_shape(side, rng)
-            return {name: shrink(drawn.get(name, drawn["rgb"]), self._sizes[name]) for name in subset}, mask
+            return {name: shrink(drawn.get(name, drawn["rgb"]), self._sizes[name]) for name in subset}, mask, None
         source = rng.choice(len(self._sources), p=self._odds[subset])
         scenes, near_dark = self._files[source], self._sources[source].data.near_dark
 
@@ -133,10 +147,14 @@ class Sampler:
             name: reframe(load(name, files), framing, self._sizes[name], nearest=name == "depth") for name in wanted
         }
         mask = reframe(whole, framing, side)
-        return {
+        hint = self.hints.get(self._sources[source].key(files["rgb"])) if "rgb" in subset else None
+        if hint is not None:
+            hint = reframe(hint.astype(np.float32), framing, side // HINT_STRIDE)
+        pictures = {
             name: real[name] if name in real else SIMULATORS[name](real["rgb"], mask, self._sizes[name], rng)
             for name in subset
-        }, mask
+        }
+        return pictures, mask, hint
 
     def _prepare(self, pictures: dict[str, Array]) -> dict[str, View]:
         return {name: prepare(name, check_picture(name, p), self._sizes[name]) for name, p in pictures.items()}

@@ -21,6 +21,14 @@ class CameraBatch(NamedTuple):
     tokens: Tensor | None = None  # a frozen backbone's stored output
 
 
+class Outputs(NamedTuple):
+    """Their scenes are each camera's own in turn, and then the shared ones. Levels come finest first."""
+
+    maps: list[Tensor]  # Saliency logits
+    fused: list[Tensor]
+    modality_logits: dict[str, Tensor]  # For each camera's pictures
+
+
 class MSN(nn.Module):
     """Finds salient objects in any non-empty subset of the config's modalities."""
 
@@ -50,11 +58,8 @@ class MSN(nn.Module):
             [fusion([camera[level] for camera in cameras]) for level, fusion in enumerate(self.fusions)]
         )
 
-    def forward(self, cameras: Mapping[str, CameraBatch], shared: int) -> tuple[list[Tensor], dict[str, Tensor]]:
-        """Saliency and modality logits for a batch whose scenes may each have other cameras.
-
-        The saliency logits are those of each camera's own scenes in turn, and then of the `shared` ones.
-        """
+    def forward(self, cameras: Mapping[str, CameraBatch], shared: int) -> Outputs:
+        """For a batch whose scenes may each have other cameras, `shared` of them several."""
         encoded, modality_logits = [], {}
         for modality, batch in cameras.items():
             levels, modality_logits[modality] = self.encode(modality, batch.pixels, batch.coverage, batch.tokens)
@@ -67,7 +72,7 @@ class MSN(nn.Module):
             alone, together = zip(*(camera[level] for camera in encoded), strict=True)
             parts = [*alone, fusion(together, present)] if shared else alone
             fused.append(torch.cat([part.movedim(1, -1) for part in parts]).movedim(-1, 1))
-        return self.decoder(fused), modality_logits
+        return Outputs(self.decoder(fused), fused, modality_logits)
 
 
 def _split(level: Projected, rows: Tensor, shared: int) -> tuple[Tensor, Projected]:

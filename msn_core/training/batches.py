@@ -10,7 +10,8 @@ from torch import Tensor
 from msn_core.data.sampler import Scene
 from msn_core.model.msn import CameraBatch
 
-# One scene: "mask", and for each camera "<modality>.pixels", ".coverage" and, if stored, ".tokens" and ".scale".
+# One scene: "mask", perhaps "hint", and for each camera "<modality>.pixels", ".coverage" and, if stored, ".tokens"
+# and ".scale".
 Tensors = dict[str, Tensor]
 
 
@@ -18,10 +19,13 @@ class Batch(NamedTuple):
     cameras: dict[str, CameraBatch]
     shared: int  # How many scenes have several cameras.
     masks: Tensor  # B x 1 x H x W, from 0 to 1, in the order of the network's output
+    hints: Tensor | None  # B x C x h x w, likewise; zeros for a scene that has none
 
 
 def as_tensors(scene: Scene) -> Tensors:
     tensors = {"mask": torch.from_numpy(scene.mask)[None]}
+    if scene.hint is not None:
+        tensors["hint"] = torch.from_numpy(scene.hint)
     for name, (pixels, coverage) in scene.views.items():
         seen = np.ones(pixels.shape[:2], np.float32) if coverage is None else coverage
         tensors[f"{name}.pixels"] = torch.from_numpy(pixels)
@@ -51,4 +55,9 @@ def collate(scenes: Sequence[Tensors], modalities: Sequence[str], device: torch.
             cameras[name] = CameraBatch(
                 torch.tensor(rows, dtype=torch.long, device=device), fields["pixels"], coverage, tokens
             )
-    return Batch(cameras, len(shared), torch.stack([scene["mask"] for scene in ordered + shared]).to(device) / 255)
+    ordered += shared
+    masks = torch.stack([scene["mask"] for scene in ordered]).to(device) / 255
+    hints = None
+    if (like := next((scene["hint"] for scene in ordered if "hint" in scene), None)) is not None:
+        hints = torch.stack([scene.get("hint", 0 * like) for scene in ordered]).to(device).permute(0, 3, 1, 2)
+    return Batch(cameras, len(shared), masks, hints)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from msn_core.model.layers import resize
 from msn_core.model.msn import MSN
 from msn_core.training.batches import Batch
+from msn_core.training.hints import HintLoss
 from msn_core.training.recipe import Recipe
 
 
@@ -22,9 +23,10 @@ class Objective(nn.Module):
         self.network = network
         self.with_iou = recipe.method == "tuned"
         self.modality_loss = recipe.modality_loss
+        self.hint_loss = HintLoss(recipe.model) if recipe.teacher else None
 
     def forward(self, batch: Batch) -> Tensor:
-        maps, modality_logits = self.network(batch.cameras, batch.shared)
+        maps, fused, modality_logits = self.network(batch.cameras, batch.shared)
         losses = []
         for level, logits in enumerate(maps):
             logits = logits.float()
@@ -37,6 +39,8 @@ class Objective(nn.Module):
         for name, logits in modality_logits.items():
             truth = torch.full((len(logits),), self.network.config.modalities.index(name), device=logits.device)
             losses.append(F.cross_entropy(logits.float(), truth) * self.modality_loss / len(modality_logits))
+        if self.hint_loss and batch.hints is not None:
+            losses.append(self.hint_loss(fused, batch.hints))
         return torch.stack(losses).sum()
 
 

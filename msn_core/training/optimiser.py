@@ -47,9 +47,9 @@ def _peak_rate(name: str, is_weight: bool, recipe: Recipe, scales: list[float]) 
     return recipe.learning_rate
 
 
-def make_optimiser(network: MSN, recipe: Recipe, scales: list[float]) -> torch.optim.Optimizer:
+def make_optimiser(objective: torch.nn.Module, recipe: Recipe, scales: list[float]) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
-    for name, parameter in network.named_parameters():
+    for name, parameter in objective.named_parameters():
         if parameter.requires_grad:
             decay = recipe.weight_decay if parameter.ndim > 1 or recipe.method == "paper" else 0.0
             groups.setdefault((_peak_rate(name, parameter.ndim > 1, recipe, scales), decay), []).append(parameter)

@@ -50,6 +50,7 @@ class Recipe(_Strict):
     optimiser: Literal["adamw", "muon"] = "adamw"
     modality_loss: NonNegativeFloat = 1
     lone_shapes: float = Field(0, ge=0, le=1)
+    teacher: str = ""
     stored_batches: NonNegativeInt = 0
     pretrained: bool = True
     seed: NonNegativeInt = 0

@@ -8,6 +8,7 @@ import cv2
 import psutil
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from safetensors.numpy import load_file
 from torch.utils.tensorboard import SummaryWriter
 
 from msn_core.allocator import keep_freed_memory
@@ -18,6 +19,7 @@ from msn_core.model.msn import MSN
 from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_tensors
 from msn_core.training.batches import Tensors, as_tensors, collate
 from msn_core.training.cpu import avoid_slow_kernels, flushing_denormals
+from msn_core.training.hints import HINTS, write_hints
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
 from msn_core.training.recipe import STATE, Recipe, read_saved
@@ -65,15 +67,17 @@ class Trainer:
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if self.accelerator.device.type == "cpu":
             avoid_slow_kernels(self.network)
-        self.optimiser = make_optimiser(self.network, recipe, scales)
+        self.objective = Objective(self.network, recipe).to(self.accelerator.device)
+        self.optimiser = make_optimiser(self.objective, recipe, scales)
         out.mkdir(parents=True, exist_ok=True)
-        self.step = load_state(self.state, self.network, self.optimiser, recipe) if self.state.exists() else 0
+        self.step = load_state(self.state, self.objective, self.optimiser, recipe) if self.state.exists() else 0
 
     @flushing_denormals()
     def run(self, progress: Progress, *, compiled: bool, save_every: float) -> Checkpoint:
-        recipe, accelerator = self.recipe, self.accelerator
+        recipe, accelerator, objective = self.recipe, self.accelerator, self.objective
+        if recipe.teacher:
+            self._load_hints(progress)
         draw = self._stored(progress) if recipe.stored_batches else self._fresh
-        objective = Objective(self.network, recipe)
         if compiled:
             objective.compile(dynamic=False)
         objective.train()
@@ -103,7 +107,7 @@ class Trainer:
                 board.add_scalar("loss", loss.item(), self.step)
                 if time.monotonic() - saved_at >= save_every or self.step == recipe.steps:
                     self._checkpoint().write(own_tensors(self.network))
-                    save_state(self.state, self.network, self.optimiser, recipe, self.step, self.scales)
+                    save_state(self.state, self.objective, self.optimiser, recipe, self.step, self.scales)
                     saved_at = time.monotonic()
         if board:
             board.close()
@@ -112,6 +116,26 @@ class Trainer:
 
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint(self.out / "model.safetensors", self.recipe.model, backbone_sha256=self.backbone_sha256)
+
+    def _load_hints(self, progress: Progress) -> None:
+        file, accelerator = self.out / HINTS, self.accelerator
+        if accelerator.is_main_process and not file.exists():
+            pictures = {
+                source.key(files["rgb"]): files["rgb"]
+                for source in self.sources
+                for files in source.data.scenes.values()
+                if "rgb" in files
+            }
+            with accelerator.autocast():
+                write_hints(
+                    file,
+                    self.recipe.teacher,
+                    pictures,
+                    accelerator.device,
+                    lambda done: progress("running the teacher", done, len(pictures), ""),
+                )
+        accelerator.wait_for_everyone()
+        self.sampler.hints = load_file(file)
 
     def _fresh(self, number: int) -> list[Tensors]:
         return [as_tensors(scene) for scene in self.sampler.batch(number)]

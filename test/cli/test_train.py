@@ -5,6 +5,7 @@ import subprocess
 import sys
 from copy import deepcopy
 
+import cv2
 import numpy as np
 import pytest
 from safetensors import safe_open
@@ -15,7 +16,12 @@ from msn_core.data.sampler import Sampler, Source
 from msn_core.data.sets import open_set
 from msn_core.data.simulate import lone_shape
 from msn_core.modalities import CAMERAS, subsets_of
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.config import ModelConfig
+from msn_core.model.msn import MSN
+from msn_core.model.weights import own_tensors
 from msn_core.training import RECIPES
+from msn_core.training.batches import as_tensors, collate
 from msn_core.training.recipe import load_recipe
 from msn_core.training.trainer import Trainer
 
@@ -54,12 +60,25 @@ def recipe(drawn, tmp_path):
     return tmp_path / "recipe.yaml"
 
 
-@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
-def test_a_killed_run_ends_as_an_unbroken_one_does(amsod, recipe, drawn, tmp_path, optimiser):
-    recipe.write_text(f"{RECIPE}optimiser: {optimiser}")
+@pytest.fixture
+def teacher(tmp_path, monkeypatch):
+    """An untrained ViT model, with its backbone in a folder."""
+    sizes = {"rgb": 56}
+    network = MSN(ModelConfig(backbone="vit_small_patch14_dinov2", sizes=sizes, widths=[4] * 5, decoder_widths=[4] * 4))
+    frozen = network.extractor.backbones[0].frozen.state_dict()
+    save_file({name: value.numpy() for name, value in frozen.items()}, tmp_path / "model.safetensors")
+    monkeypatch.setenv("AMSOD_BACKBONE_DIR", str(tmp_path))
+    Checkpoint(tmp_path / "teacher.safetensors", network.config).write(own_tensors(network))
+    return tmp_path / "teacher.safetensors"
+
+
+@pytest.mark.parametrize(("optimiser", "taught"), [("adamw", False), ("muon", False), ("muon", True)])
+def test_a_killed_run_ends_as_an_unbroken_one_does(amsod, recipe, drawn, tmp_path, request, optimiser, taught):
+    teacher = request.getfixturevalue("teacher") if taught else ""
+    recipe.write_text(f"{RECIPE}optimiser: {optimiser}\nteacher: '{teacher}'")
 
     def kill(what, done, total, note):
-        if done == 4:
+        if (what, done) == ("training", 4):
             raise KeyboardInterrupt
 
     data = drawn.parents[1]
@@ -78,6 +97,34 @@ def test_a_killed_run_ends_as_an_unbroken_one_does(amsod, recipe, drawn, tmp_pat
         "another seed"
         in amsod("train", recipe, "--data", data, "-o", tmp_path / "whole", "--set", "seed=1").complaints[0]
     )
+
+
+def test_a_teacher_changes_what_is_learnt_but_adds_nothing_to_the_model(amsod, recipe, drawn, tmp_path, teacher):
+    for name, value in (("alone", "''"), ("taught", teacher)):
+        amsod("train", recipe, "--data", drawn, "-o", tmp_path / name, "--steps", 3, "--set", f"teacher={value}")
+    alone, taught = (load_file(tmp_path / name / "model.safetensors") for name in ("alone", "taught"))
+    assert alone.keys() == taught.keys()
+    assert not np.array_equal(alone["fusions.4.value.weight"], taught["fusions.4.value.weight"])
+
+
+def test_each_hint_is_framed_and_ordered_as_its_mask_is(drawn):
+    source, slots = Source(open_set(drawn, CAMERAS), 1, 1), [("rgb", "depth"), ("thermal",), ("rgb",)]
+    sampler = Sampler([source], slots, dict.fromkeys(CAMERAS, 256), seed=0, plain=False)
+    sampler.hints = {
+        source.key(files["rgb"]): np.dstack([cv2.resize(source.data.read("mask", files), (48, 48)) / 255] * 96)
+        for files in source.data.scenes.values()
+    }
+    compared = 0
+    for number in range(20):
+        batch = collate([as_tensors(scene) for scene in sampler.batch(number)], CAMERAS, "cpu")
+        if batch.hints is None:  # Both colour pictures were blank or ruined.
+            continue
+        assert not batch.hints[1].any()
+        for hint, mask in zip(batch.hints[:, 0].numpy(), batch.masks[:, 0].numpy(), strict=True):
+            if hint.any():
+                compared += 1
+                assert np.corrcoef(hint.ravel(), cv2.resize(mask, (16, 16)).ravel())[0, 1] > 0.9
+    assert compared > 30
 
 
 def test_training_leaves_the_callers_arithmetic_alone(amsod, recipe, drawn, tmp_path):
@@ -172,6 +219,8 @@ def test_fine_tuning_starts_from_the_shipped_weights_with_the_cameras_that_a_use
         ("batch={lidar: 2}", "valid names"),
         ("model.fusion=max", "fusion"),
         ("steps", "steps=500"),
+        ("teacher=fast", "a model with a ViT"),
+        ("teacher=acurate", "no model 'acurate'"),
     ],
 )
 def test_a_bad_recipe_is_one_line(amsod, recipe, drawn, tmp_path, change, cause):

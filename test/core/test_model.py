@@ -99,7 +99,7 @@ def test_order_is_irrelevant_and_a_mixed_batch_equals_its_scenes_alone(changes):
     batch = collate(scenes, config.modalities, "cpu")
     for _ in range(15):  # Fresh batch norms let the activations fade to nothing, which any order would pass.
         network(batch.cameras, batch.shared)
-    together, modality_logits = network.eval()(batch.cameras, batch.shared)
+    together, _, modality_logits = network.eval()(batch.cameras, batch.shared)
     assert [maps.shape[-1] for maps in together] == list(config.grids[:4])
     assert together[0].std() > 0.01
     assert modality_logits["depth"].shape == (3, len(config.modalities))
