@@ -8,7 +8,7 @@ READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
 # A sourced ROS brings pytest plugins that need its own, older pytest.
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin
 
-.PHONY: setup demo test lint test-node test-jazzy test-ros test-gpu
+.PHONY: setup demo test lint test-node test-pictures test-jazzy test-ros test-gpu
 
 setup: $(READY)
 
@@ -44,9 +44,12 @@ test-node: $(READY)
 	$(PYTEST) -n 2 --dist worksteal test/node $(addprefix --ignore ,$(COUNTING))
 	$(PYTEST) -n 2 --dist worksteal $(COUNTING)
 
-# Each distro's wheels need a venv of their own.
+test-pictures: $(READY)
+	$(PYTEST) -n 2 test/inputs test/core/test_sensors.py
+
+# Each distro's wheels need a venv of their own. This one also has the oldest libraries that amsod allows.
 test-jazzy:
-	$(MAKE) test-node VENV=$(VENV)-jazzy WHEELS=jazzy-wheels
+	$(MAKE) test-pictures test-node VENV=$(VENV)-jazzy WHEELS=jazzy-wheels PIP_ARGS="-c test/oldest.txt $(PIP_ARGS)"
 
 # The tests that need ROS packages with no wheel. Each skip names the package that was missing.
 test-ros: $(READY)

@@ -84,7 +84,7 @@ class Lens:
         x = x * np.float32(self.fx / self.width) + np.float32((self.cx + 0.5) / self.width)
         y = y * np.float32(self.fy / self.height) + np.float32((self.cy + 0.5) / self.height)
         x[hidden] = y[hidden] = -9
-        return np.stack([x, y], 1, dtype=np.float32).clip(-9, 9)
+        return np.stack([x, y], 1).astype(np.float32, copy=False).clip(-9, 9)
 
     @property
     def _distorts(self) -> bool:
