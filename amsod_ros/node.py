@@ -17,11 +17,13 @@ from amsod_ros.outputs.publishers import Publishers
 from amsod_ros.parameters import Parameters
 from amsod_ros.session import Session
 from msn_core import InputError
-from msn_core.allocator import release_freed_memory
+from msn_core.allocator import Reserve
 
 TICK_SECONDS = 0.2
 # The frames that pile up during one stall would otherwise keep their memory for good.
 RELEASE_MEMORY_SECONDS = 10.0
+# Enough for 640x480 colour and depth to queue up, and for one to wait out the other's lag.
+RESERVE_MEGABYTES = 48
 REMEMBER_REFUSAL_SECONDS = 30.0
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
@@ -40,13 +42,14 @@ class AmsodNode(LifecycleNode):
         self._session: Session | None = None
         self._loading: BackgroundLoad | None = None
         self._refusal = "", -math.inf
+        self._reserve = Reserve(RESERVE_MEGABYTES)
         self._changed = self.create_guard_condition(self._apply)
         self._settings_source = Parameters(self, self._changed.trigger)
         self._settings = self._settings_source.read()
         self._diagnostics = Diagnostics(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(TICK_SECONDS, self._tick, clock=steady)
-        self.create_timer(RELEASE_MEMORY_SECONDS, release_freed_memory, clock=steady)
+        self.create_timer(RELEASE_MEMORY_SECONDS, self._reserve.trim, clock=steady)
         service = self._service_change_state
         service.callback = partial(self._refuse_invalid_transitions, service.callback)
 
@@ -88,7 +91,7 @@ class AmsodNode(LifecycleNode):
             self._outputs.close()
         self._model = self._outputs = self._loading = None
         gc.collect()
-        release_freed_memory()
+        self._reserve.rest()
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup
@@ -129,7 +132,7 @@ class AmsodNode(LifecycleNode):
         if self._session:
             self._session.configure(model, self._settings)
         gc.collect()
-        release_freed_memory()
+        self._reserve.rest()
         self.get_logger().info(f"running {model.request[0]} on {model.predictor.device}")
 
     def _tick(self) -> None:

@@ -1,7 +1,9 @@
 """Tells glibc when to keep freed memory, and when to hand it back."""
 
 import ctypes
+import mmap
 import platform
+from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -14,7 +16,26 @@ def keep_freed_memory(megabytes: int) -> None:
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, min(4 * megabytes << 20, 2**31 - 1))
 
 
-def release_freed_memory() -> None:
-    """Hand back what is free now. The buffers that are still in use for each frame are then faulted in once more."""
-    if _GLIBC:
-        _GLIBC.malloc_trim(0)
+class Reserve:
+    """Hands freed memory back once the process is more than `megabytes` above its size at rest.
+
+    Below that it stays level: what a camera used is kept for its return, and is not faulted in anew.
+    """
+
+    def __init__(self, megabytes: int) -> None:
+        self._room, self._at_rest = megabytes << 20, 0
+
+    def rest(self) -> None:
+        """Hand back all that is free, and measure from here."""
+        if _GLIBC:
+            _GLIBC.malloc_trim(0)
+            self._at_rest = _private_bytes()
+
+    def trim(self) -> None:
+        if _GLIBC and _private_bytes() > self._at_rest + self._room:
+            _GLIBC.malloc_trim(0)
+
+
+def _private_bytes() -> int:
+    _, resident, shared, *_ = map(int, Path("/proc/self/statm").read_text().split())
+    return (resident - shared) * mmap.PAGESIZE

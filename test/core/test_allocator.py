@@ -1,0 +1,29 @@
+import platform
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import psutil
+from msn_core.allocator import Reserve, keep_freed_memory
+
+def kept_after(frames):
+    pile = [b"x" * 2**20 for _ in range(frames)]
+    del pile
+    reserve.trim()
+    return (psutil.Process().memory_info().rss - at_rest) >> 20
+
+keep_freed_memory(32)
+reserve = Reserve(48)
+reserve.rest()
+at_rest = psutil.Process().memory_info().rss
+print(kept_after(30), kept_after(100))
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators are left alone")
+def test_a_small_pile_of_frames_is_kept_for_reuse_and_a_large_one_is_handed_back():
+    small, large = map(int, subprocess.check_output([sys.executable, "-c", PROGRAM], timeout=60).split())
+    assert 25 < small < 35
+    assert large < 5
