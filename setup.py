@@ -33,10 +33,10 @@ setup(
         "pillow>=8",
         "pyyaml",
         "rich",
-        "safetensors>=0.4",
-        "timm>=1.0.22",
+        "safetensors>=0.6.2",
+        "timm>=1.0.27",  # Before it, Muon ignores the learning rate for vectors.
         "torch>=2.5",
-        "typer>=0.12.4",
+        "typer>=0.18",
     ],
     extras_require={
         "train": ["accelerate>=1", "psutil", "pydantic>=2", "pysodmetrics>=1.6", "tensorboard"],

@@ -14,7 +14,7 @@ from msn_core.modalities import Subset, subsets_of
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import ModelConfig
 from msn_core.model.msn import MSN
-from msn_core.model.weights import own_tensors
+from msn_core.model.weights import load_network, own_tensors
 from msn_core.runtime.engine import trial_views
 from msn_core.sensors.view import Array, View
 from msn_core.training import RECIPES
@@ -37,17 +37,25 @@ def network_run(predictor: Predictor, subset: Subset) -> Callable[[], Array]:
     return lambda: engine.decode([engine.encode(name, views[name], more=name != order[-1]) for name in order])
 
 
+@torch.no_grad()  # In inference mode, as the eager engine runs, PyTorch 2.5 counts nothing.
+def _flops(model: MSN, subset: Subset) -> int:
+    views = trial_views(model.config.sizes)
+    with FlopCounterMode(display=False) as counter:
+        model.decode([model.encode(name, torch.tensor(views[name].pixels[None]))[0] for name in subset])
+    return counter.get_total_flops()
+
+
 def network(tuned: Predictor, eager: Predictor, seconds: float) -> Iterator[Row]:
-    parameters = sum(parameter.numel() for parameter in MSN(tuned.checkpoint.config).parameters())
+    model = load_network(tuned.checkpoint).requires_grad_(False)
+    parameters = sum(parameter.numel() for parameter in model.parameters())
     for subset in subsets_of(tuned.modalities):
         runs = {"tuned": network_run(tuned, subset), "eager": network_run(eager, subset)}
-        with FlopCounterMode(display=False) as counter:
-            expected = runs["eager"]()
+        expected = runs["eager"]()
         times = time_in_turns(runs, seconds)
         yield {
             "cameras": ",".join(subset),
             "parameters M": round(parameters / 1e6, 2),
-            "GFLOPs": round(counter.get_total_flops() / 1e9, 2),
+            "GFLOPs": round(_flops(model, subset) / 1e9, 2),
             "p50 ms": round(times["tuned"].p50, 2),
             "p99 ms": round(times["tuned"].p99, 2),
             "FPS": round(1000 / times["tuned"].p50, 1),
