@@ -29,7 +29,7 @@ setup(
         "numpy>=1.21",
         "onnx",
         "opencv-python-headless>=4.11,<5",  # Earlier ones decode half a JPEG without complaint.
-        "openvino>=2025.0; platform_machine in 'x86_64 aarch64 AMD64 arm64'",
+        "openvino>=2025.1; platform_machine in 'x86_64 aarch64 AMD64 arm64'",
         "pillow>=8",
         "pyyaml",
         "rich",

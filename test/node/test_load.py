@@ -1,6 +1,7 @@
 """A model that is too slow, a model that fails, and a subscriber that stalls."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -43,7 +44,7 @@ def test_case_19_a_stalled_viewer_leaves_the_mask_rate_alone(robot):
     robot.play(camera("rgb", picture=lambda seconds: large[round(seconds * 30) % 2]))
     with subprocess.Popen([sys.executable, "-c", VIEWER], stdout=subprocess.PIPE, text=True) as viewer:
         try:
-            wait_for(lambda: robot.probe.node.count_subscribers("/saliency/overlay"), 20, "the viewer")
+            assert select.select([viewer.stdout], [], [], 20)[0], "the viewer got no overlay"
             before = rate_of(robot.probe.collect(1.5))
             os.kill(viewer.pid, signal.SIGSTOP)
             stalled = rate_of(robot.probe.collect(2.5))
