@@ -1,11 +1,11 @@
 # MSN on MobileNetV4. The fields are described in docs/training.md.
 model:
   backbone: mobilenetv4_conv_small.e2400_r224_in1k
-  sizes: {rgb: 256, depth: 160, thermal: 224}
+  sizes: {rgb: 224, depth: 160, thermal: 224}
   widths: [8, 16, 32, 64, 96]
   decoder_widths: [8, 16, 32, 64]
-  attention_grid: 8
-  largest_grid: 64
+  attention_grid: 7
+  largest_grid: 56
   context_blocks: 4
 sets:
   DUTS: {weight: 55, simulated_weight: 4}
