@@ -1,11 +1,14 @@
 """What makes one MSN differ from another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args, get_origin, get_type_hints
 
 from msn_core.errors import InputError
 
 LEVELS = 5
+
+Kind = Literal["colour", "depth", "thermal", "other"]
+USUAL_KINDS: dict[str, Kind] = {"rgb": "colour", "depth": "depth", "thermal": "thermal"}
 
 Switch = Literal["full", "no_indicator", "no_miwg", "none"]
 Fusion = Literal["channel", "global", "mean", "sum"]
@@ -21,6 +24,8 @@ class ModelConfig:
         sizes: The side of each modality's square input. Its order gives the modality indicator.
         widths: Channels of the fused features, from the finest level to the coarsest.
         decoder_widths: Channels of the four decoder blocks, finest first.
+        kinds: The kind of each camera with a name of its own, such as `{thermal2: thermal}`. It decides how the
+            camera's pictures are prepared. One that is not listed is `other`, which is prepared as colour is.
         switch: What drives the gates (Table VII).
         fusion: How cameras are merged (Tables IV and VIII).
         attention_scale: Divides Eq. 12 by sqrt(N) as printed, by sqrt(H*W), or by H*W.
@@ -35,6 +40,7 @@ class ModelConfig:
     sizes: dict[str, int]
     widths: tuple[int, ...]
     decoder_widths: tuple[int, ...]
+    kinds: dict[str, Kind] = field(default_factory=dict)
     switch: Switch = "full"
     fusion: Fusion = "channel"
     attention_scale: AttentionScale = "pixels"
@@ -54,6 +60,11 @@ class ModelConfig:
                 raise InputError(f"model.{name} is {getattr(self, name)!r}; use one of {', '.join(get_args(hint))}")
             if hint is int and getattr(self, name) < 0:
                 raise InputError(f"model.{name} is {getattr(self, name)}; it cannot be negative")
+        for name, kind in self.kinds.items():
+            if name not in self.sizes or name in USUAL_KINDS:
+                raise InputError(f"model.kinds is for further cameras in model.sizes, and {name!r} is not one")
+            if kind not in get_args(Kind):
+                raise InputError(f"model.kinds.{name} is {kind!r}; use one of {', '.join(get_args(Kind))}")
         if self.tuned_blocks and not self.frozen_backbone:
             raise InputError(f"model.tuned_blocks is for a ViT; all of {self.backbone} is trained anyway")
         step = 28 if self.frozen_backbone else 32
@@ -63,6 +74,11 @@ class ModelConfig:
     @property
     def modalities(self) -> tuple[str, ...]:
         return tuple(self.sizes)
+
+    @property
+    def cameras(self) -> dict[str, Kind]:
+        """Each modality's kind."""
+        return {name: (USUAL_KINDS | self.kinds).get(name, "other") for name in self.sizes}
 
     @property
     def frozen_backbone(self) -> bool:
