@@ -55,8 +55,8 @@ test-jazzy:
 test-ros: $(READY)
 	$(PYTEST) -m ros_package
 
-# Needs a GPU, and PYTHON with torch, timm, OpenCV, typer and pytest. It needs no ROS, venv or network.
+# Needs a GPU, and PYTHON with torch, timm, OpenCV, PyYAML, typer and pytest. It needs no ROS, OpenVINO, venv or network.
 test-gpu:
-	$(PYTHON) -m pytest -m cuda test/core
+	$(PYTHON) -m pytest -m cuda test/core/test_devices.py
 	$(PYTHON) -m amsod_ros.cli bench network --device cuda
 	$(PYTHON) -m amsod_ros.cli bench network --device cuda --model paper

@@ -46,7 +46,7 @@ def _run(signals: _Signals) -> int:
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
-    from amsod_ros.node import SUCCESS, AmsodNode
+    from amsod_ros.node import AmsodNode
     from msn_core import AmsodError
     from msn_core.allocator import keep_freed_memory
 
@@ -62,7 +62,7 @@ def _run(signals: _Signals) -> int:
     logging.getLogger("msn_core").addHandler(_RosLog(node.get_logger()))
     logging.getLogger("msn_core").setLevel(logging.INFO)
     try:
-        if node.trigger_configure() != SUCCESS or node.trigger_activate() != SUCCESS:
+        if not node.start():
             return 1
         executor = SingleThreadedExecutor()
         executor.add_node(node)

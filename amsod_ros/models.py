@@ -4,14 +4,20 @@ import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from amsod_ros.dependencies import explain_missing
 from amsod_ros.inputs.choice import Chooser, CostModel
 from amsod_ros.pipeline import Pipeline
 from msn_core import AmsodError, Predictor
 
-# The `model` and `device` parameters.
-Request = tuple[str, str]
+
+class Request(NamedTuple):
+    """The parameters whose change loads the model anew."""
+
+    model: str
+    device: str
+    threads: int
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,7 @@ class Model:
 
     @classmethod
     def load(cls, request: Request) -> "Model":
-        predictor = Predictor(*request)
+        predictor = Predictor(request.model, request.device, threads=request.threads)
         costs = CostModel(*predictor.warm_up())
         return cls(request, Pipeline(predictor), costs, Chooser(costs, predictor.checkpoint.expected_accuracy))
 
@@ -41,7 +47,9 @@ def try_loading(request: Request) -> Model | str:
     except ModuleNotFoundError as error:
         return explain_missing(error)
     except Exception as error:  # Whatever a runtime raises, the old model must go on.
-        return f"cannot load {request[0]} with {sys.executable}: {type(error).__name__}: {' '.join(str(error).split())}"
+        return (
+            f"cannot load {request.model} with {sys.executable}: {type(error).__name__}: {' '.join(str(error).split())}"
+        )
 
 
 class BackgroundLoad:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
@@ -18,6 +19,7 @@ from amsod_ros.parameters import Parameters
 from amsod_ros.session import Session
 from msn_core import InputError
 from msn_core.allocator import Reserve
+from msn_core.runtime.engine import free_device_memory
 
 TICK_SECONDS = 0.2
 # The frames that pile up during one stall would otherwise keep their memory for good.
@@ -50,12 +52,19 @@ class AmsodNode(LifecycleNode):
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(TICK_SECONDS, self._tick, clock=steady)
         self.create_timer(RELEASE_MEMORY_SECONDS, self._reserve.trim, clock=steady)
-        service = self._service_change_state
+        service = next(service for service in self.services if service.srv_type is ChangeState)
         service.callback = partial(self._refuse_invalid_transitions, service.callback)
 
     @property
     def _request(self) -> Request:
-        return self._settings.model, self._settings.device
+        return Request(self._settings.model, self._settings.device, self._settings.threads)
+
+    def start(self) -> bool:
+        """Configure and activate, unless that is left to a lifecycle manager. False if it fails."""
+        if not self._settings.autostart:
+            self.get_logger().info("autostart is false: waiting to be configured and activated")
+            return True
+        return self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         outcome = try_loading(self._request)
@@ -90,14 +99,13 @@ class AmsodNode(LifecycleNode):
         if self._outputs:
             self._outputs.close()
         self._model = self._outputs = self._loading = None
-        gc.collect()
-        self._reserve.rest()
+        self._free_memory()
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup
 
     def _refuse_invalid_transitions(self, change_state: Any, request: Any, response: Any) -> Any:
-        """Before Kilted, rclpy raises out of `spin` instead."""
+        """Before Kilted, rclpy raises out of `spin` instead, and the caller gets no answer."""
         try:
             return change_state(request, response)
         except RuntimeError as error:
@@ -116,10 +124,10 @@ class AmsodNode(LifecycleNode):
         if self._loading and (outcome := self._loading.outcome) is not None:
             still_wanted, self._loading = self._loading.request == self._request, None
             if still_wanted and isinstance(outcome, str):
-                model, device = self._model.request
-                self._refusal = f"{outcome}; still running {model}", time.monotonic()
-                self._settings_source.restore(model=model, device=device)
-                self._settings = replace(self._settings, model=model, device=device)
+                running = self._model.request
+                self._refusal = f"{outcome}; still running {running.model}", time.monotonic()
+                self._settings_source.restore(**running._asdict())
+                self._settings = replace(self._settings, **running._asdict())
             elif still_wanted and isinstance(outcome, Model):
                 self._adopt(outcome)
         if self._request != self._model.request and not self._loading:
@@ -131,9 +139,13 @@ class AmsodNode(LifecycleNode):
         self._model, self._refusal = model, ("", -math.inf)
         if self._session:
             self._session.configure(model, self._settings)
+        self._free_memory()
+        self.get_logger().info(f"running {model.request.model} on {model.predictor.device}")
+
+    def _free_memory(self) -> None:
         gc.collect()
+        free_device_memory()
         self._reserve.rest()
-        self.get_logger().info(f"running {model.request[0]} on {model.predictor.device}")
 
     def _tick(self) -> None:
         now = time.monotonic()

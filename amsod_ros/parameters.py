@@ -8,12 +8,10 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from amsod_ros.inputs.approximate import load_message_filters
-from amsod_ros.settings import SPECS, Settings, make_settings, unknown_parameter
+from amsod_ros.qos import read_policy
+from amsod_ros.settings import ROS_PARAMETERS, SPECS, Settings, make_settings, unknown_parameter
 from amsod_ros.spec import Spec
 from msn_core import InputError
-
-# Declared by rclpy itself.
-_BUILT_IN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
 class Parameters:
@@ -27,8 +25,11 @@ class Parameters:
         self._node, self._on_set = node, on_set
         # rclpy has no public list of the values given at the start.
         given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
-        for name in given:
-            if name not in SPECS and not name.startswith(_BUILT_IN):
+        for name, value in given.items():
+            if name.startswith("qos_overrides."):
+                read_policy(name, value)
+                node.declare_parameter(name, value, ParameterDescriptor(read_only=True))
+            elif name not in SPECS and name not in ROS_PARAMETERS:
                 node.get_logger().warning(f"ignoring {unknown_parameter(name)}")
         # An empty list in a parameter file arrives with no value at all.
         values: dict[str, Any] = {
@@ -42,7 +43,7 @@ class Parameters:
     def read(self) -> Settings:
         return make_settings(self._values())
 
-    def restore(self, **values: str) -> None:
+    def restore(self, **values: Any) -> None:
         self._node.set_parameters_atomically([Parameter(name, value=value) for name, value in values.items()])
 
     def _values(self) -> dict[str, Any]:

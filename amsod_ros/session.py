@@ -143,7 +143,7 @@ class Session:
         used, predictor = self._intake.matcher.in_use, self._model.predictor
         accuracy = predictor.checkpoint.expected_accuracy(used)
         return {
-            "model": self._model.request[0],
+            "model": self._model.request.model,
             "device": predictor.device,
             "requested": ",".join(self._requested),
             "used": ",".join(used),

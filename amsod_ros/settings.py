@@ -16,6 +16,8 @@ from msn_core.sensors.files import read_mask
 from msn_core.sensors.ignore import IgnoreMask
 from msn_core.sensors.lens import Lens
 
+# These mean something to every ROS node, and nothing offline.
+ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 TRANSPORTS = ("raw", "compressed", "compressedDepth")
 _TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
@@ -100,11 +102,16 @@ class Settings:
     )
     model: str = _parameter("fast", "fast, accurate, or the path of a checkpoint.")
     device: str = _parameter("auto", "auto, cpu, cuda or cuda:N.", parse=lambda value: check_device(str(value)))
+    threads: int = _parameter(0, "The network's threads on a CPU. 0 follows the affinity and CPU quota.", (0, 1024))
+    autostart: bool = _parameter(True, "Configure and activate at the start. false waits for a lifecycle manager.")
     require_all: bool = _parameter(False, "Publish nothing unless every active camera is in the set.")
     target_fps: float = _parameter(0.0, "Use the most accurate cameras that hold this rate. 0 uses all.", (0, 1000))
     max_fps: float = _parameter(0.0, "The most masks a second. 0 is no limit.", (0, 1000))
     threshold: float = _parameter(0.5, "The probability above which the overlay and objects count a pixel.", (0, 1))
     min_area: float = _parameter(0.001, "The least share of the picture that an object covers.", (0, 1))
+    frame_axes: str = _parameter(
+        "optical", "The axes of a camera frame that has no `optical` in its name.", choices=("optical", "x_forward")
+    )
     overlay_size: int = _parameter(640, "The overlay's longest side at most, in pixels.", (64, 8192))
     overlay_fps: float = _parameter(15.0, "The most overlays a second. 0 is no limit.", (0, 1000))
 

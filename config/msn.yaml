@@ -1,5 +1,5 @@
 # Every parameter at its default. The launch file reads this first, then presets, params_file and its arguments.
-# All of them can be changed while the node runs: ros2 param set /amsod threshold 0.7
+# All but autostart can be changed while the node runs: ros2 param set /amsod threshold 0.7
 /**:
   ros__parameters:
     # The cameras to use. Those that don't publish are left out until they do. [] pauses the node.
@@ -8,6 +8,8 @@
 
     model: fast  # fast, accurate, or the path of a checkpoint
     device: auto  # auto, cpu, cuda or cuda:N
+    threads: 0  # the network's threads on a CPU; 0 follows the affinity and the container's CPU quota
+    autostart: true  # false waits for a lifecycle manager; read only at the start
 
     target_fps: 0.0  # use the most accurate of the active cameras that hold this rate; 0 uses all
     max_fps: 0.0  # the most masks a second; 0 is no limit
@@ -15,6 +17,7 @@
     # These shape the overlay and the objects, never the mask.
     threshold: 0.5
     min_area: 0.001  # the least share of the picture that an object covers
+    frame_axes: optical  # or x_forward, as Gazebo's camera frames are; a frame with `optical` in its name stays optical
     overlay_size: 640  # the longest side at most, in pixels
     overlay_fps: 15.0
 

@@ -13,6 +13,7 @@ from amsod_ros.bench.timing import Row, time_in_turns
 from amsod_ros.rehearsal.scene import clip
 from msn_core import InputError, Predictor
 from msn_core.modalities import CAMERAS
+from msn_core.parallel import allowed_cores
 from msn_core.runtime.openvino_engine import cpu_settings
 from msn_core.runtime.quiet_openvino import ov
 
@@ -38,7 +39,7 @@ def peers(predictor: Predictor, paths: Sequence[Path], seconds: float) -> Iterat
 
 def graph_run(path: Path) -> Callable[[], object]:
     core = ov.Core()
-    request = core.compile_model(path, "CPU", cpu_settings(core)).create_infer_request()
+    request = core.compile_model(path, "CPU", cpu_settings(core, allowed_cores())).create_infer_request()
     inputs = [np.random.default_rng(0).random(tuple(port.shape), np.float32) for port in request.model_inputs]
     return partial(request.infer, inputs, share_outputs=True)
 

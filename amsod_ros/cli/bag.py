@@ -59,7 +59,7 @@ def bag(
     settings = settings_for(source, parameter_values(params_file, options))
     topics = {name: settings.cameras[name].topic for name in settings.active_modalities}
     print("; ".join(f"{name} from {topic}" for name, topic in topics.items()), flush=True)
-    intake, pipeline = Intake(settings), Pipeline(Predictor(settings.model, settings.device))
+    intake, pipeline = Intake(settings), Pipeline(Predictor(settings.model, settings.device, threads=settings.threads))
     writer: Comparison | VideoWriter | PngWriter | BagWriter
     if is_video:
         writer = Comparison(pipeline.predictor, settings.active_modalities, output) if compare else VideoWriter(output)

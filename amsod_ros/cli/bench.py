@@ -1,5 +1,4 @@
 import json
-import os
 import platform
 import re
 from collections.abc import Iterable
@@ -12,6 +11,7 @@ import typer
 from amsod_ros.bench.timing import Row, time_in_turns
 from amsod_ros.cli.shared import Device, JsonFile, markdown_table
 from msn_core import InputError, Predictor
+from msn_core.parallel import allowed_cores
 from msn_core.sensors.prepare import check_size
 
 # In the order of running: those that report this process's memory come before those that import torch.
@@ -53,7 +53,7 @@ def bench(
     sizes = [_read_size(text) for text in size or SIZES]
     with TemporaryDirectory() as folder:
         predictor = Predictor(_untrained(model, Path(folder)) if model == "paper" else model, device)
-        machine = f"{platform.machine()}, {os.cpu_count()} cores"
+        machine = f"{platform.machine()}, {allowed_cores()} cores"
         figures: dict[str, Any] = {"model": model, "device": predictor.device, "machine": machine}
         print(f"{model} on {predictor.device}; {machine}", flush=True)
 

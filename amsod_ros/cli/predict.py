@@ -33,7 +33,7 @@ def predict(
         complain(problem)
     if not scenes:
         raise typer.Exit(1)
-    predictor = Predictor(settings.model, settings.device)
+    predictor = Predictor(settings.model, settings.device, threads=settings.threads)
     if unknown := [name for name in sources if name not in predictor.modalities]:
         raise InputError(f"unknown modality {unknown[0]!r}; this model takes {', '.join(predictor.modalities)}")
     written, start = 0, time.perf_counter()

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
 from amsod_ros.parameter_file import read_parameter_file
+from amsod_ros.settings import ROS_PARAMETERS
 from msn_core import InputError
 from msn_core.modalities import Subset, parse_subset
 
@@ -31,7 +32,7 @@ def complain(message: str) -> None:
 def parameter_values(params_file: Path | None, options: Mapping[str, Any]) -> dict[str, Any]:
     """A parameter file's values, under the options that the user gave."""
     values = read_parameter_file(params_file) if params_file else {}
-    values.pop("use_sim_time", None)
+    values = {name: value for name, value in values.items() if not name.startswith(ROS_PARAMETERS)}
     return values | {name: value for name, value in options.items() if value is not None}
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 # Its own module moved between distros; this one imports it in all of them.
 from rclpy.subscription import SubscriptionEventCallbacks
@@ -15,6 +15,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from amsod_ros.inputs.camera_info import info_topic
 from amsod_ros.inputs.report import Link
+from amsod_ros.qos import qos_for
 from amsod_ros.settings import Settings
 
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
@@ -56,11 +57,12 @@ class MatchedSubscription:
         if self._subscription is None or qos != self._qos:
             self.close()
             self._qos = qos
+            policies = {"depth": 1 if self._latched else 5, "reliability": qos[0], "durability": qos[1]}
             self._subscription = self._node.create_subscription(
                 self._kind,
                 self._asked_for,
                 self._callback,
-                QoSProfile(depth=1 if self._latched else 5, reliability=qos[0], durability=qos[1]),
+                qos_for(self._node, "subscription", self._asked_for, **policies),
                 # The default warns that nothing will be received, which the next refresh makes untrue.
                 event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             )

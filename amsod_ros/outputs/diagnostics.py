@@ -9,6 +9,7 @@ from rclpy.node import Node
 
 from amsod_ros.inputs.report import Level, Report
 from amsod_ros.outputs.status import status_message
+from amsod_ros.qos import qos_for
 
 PUBLISH_EVERY = 1.0
 # For each camera: no line twice, and no more than this many, in this many seconds.
@@ -24,7 +25,9 @@ def _condition(report: Report) -> str:
 class Diagnostics:
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = node.create_publisher(
+            DiagnosticArray, "/diagnostics", qos_for(node, "publisher", "/diagnostics", depth=10)
+        )
         self._published_at = -math.inf
         self._states: dict[str, tuple[Level, str]] = {}
         self._warned: set[str] = set()

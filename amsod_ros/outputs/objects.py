@@ -31,9 +31,7 @@ class PosesOutput(Output):
         super().__init__(node, PoseArray)
 
     def message(self, delivery: Delivery) -> PoseArray:
-        return PoseArray(
-            header=delivery.header, poses=[_pose(found) for found in delivery.result.objects if found.position]
-        )
+        return PoseArray(header=delivery.header, poses=[_pose(found) for found in delivery.objects if found.position])
 
 
 class MarkersOutput(Output):
@@ -46,7 +44,7 @@ class MarkersOutput(Output):
         """Each message clears the last, and the lifetime clears the final one."""
         markers = [Marker(header=delivery.header, action=Marker.DELETEALL)]
         lifetime = Duration(sec=math.ceil(2 / delivery.masks_per_second) if delivery.masks_per_second else 2)
-        for number, found in enumerate(delivery.result.objects, 1):
+        for number, found in enumerate(delivery.objects, 1):
             if found.size:
                 x, y, z = (max(side, THINNEST_MARKER) for side in found.size)
                 marker = Marker(header=delivery.header, ns="saliency", id=number, type=Marker.CUBE, pose=_pose(found))
@@ -64,7 +62,7 @@ class PointsOutput(Output):
         super().__init__(node, PointCloud2)
 
     def message(self, delivery: Delivery) -> Any:
-        points = [np.empty((0, 3), np.float32), *(found.points for found in delivery.result.objects)]
+        points = [np.empty((0, 3), np.float32), *(found.points for found in delivery.objects)]
         return self._clouds.create_cloud_xyz32(delivery.header, np.concatenate(points))
 
 
@@ -77,7 +75,7 @@ class DetectionsOutput(Output):
 
     def message(self, delivery: Delivery) -> Any:
         detections = []
-        for found in delivery.result.objects:
+        for found in delivery.objects:
             guess = self._messages.ObjectHypothesisWithPose()
             guess.hypothesis.class_id, guess.hypothesis.score, guess.pose.pose = "salient", found.score, _pose(found)
             detection = self._messages.Detection2D(header=delivery.header, results=[guess])

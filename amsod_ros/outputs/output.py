@@ -8,6 +8,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from amsod_ros.pipeline import Result
+from amsod_ros.qos import qos_for
+from msn_core.objects.find import SalientObject
 from msn_core.sensors.view import Array
 
 _ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "rgb8", ("uint16", 2): "16UC1", ("float32", 2): "32FC1"}
@@ -20,13 +22,20 @@ class Delivery:
     arrival: float  # Of the reference frame, on the steady clock.
     masks_per_second: float
 
+    @property
+    def objects(self) -> list[SalientObject]:
+        """Along the axes of the header's frame. REP 103 has `optical` in the names of optical frames."""
+        x_forward = self.result.settings.frame_axes == "x_forward" and "optical" not in self.header.frame_id.lower()
+        return [found.x_forward() if x_forward else found for found in self.result.objects]
+
 
 class Output:
     topic: ClassVar[str]
     depth: ClassVar[int] = 5
 
     def __init__(self, node: Node, message_type: Any) -> None:
-        self.publisher = node.create_publisher(message_type, self.topic, self.depth)
+        qos = qos_for(node, "publisher", self.topic, depth=self.depth)
+        self.publisher = node.create_publisher(message_type, self.topic, qos)
 
     def offer(self, delivery: Delivery) -> None:
         if self.publisher.get_subscription_count() and (message := self.message(delivery)) is not None:

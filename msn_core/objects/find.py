@@ -1,6 +1,6 @@
 """Splits a saliency map into objects, and places them in space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -32,6 +32,14 @@ class SalientObject:
     points: Array
     position: tuple[float, ...] | None = None
     size: tuple[float, ...] | None = None
+
+    def x_forward(self) -> "SalientObject":
+        """The same object in a frame with x forward, y left and z up, in place of the optical one."""
+        if not (self.position and self.size):
+            return self
+        (right, down, ahead), (width, height, length) = self.position, self.size
+        points = self.points[:, (2, 0, 1)] * np.array([1, -1, -1], np.float32)
+        return replace(self, points=points, position=(ahead, -right, -down), size=(length, width, height))
 
 
 def find_objects(

@@ -118,19 +118,23 @@ class CudaEngine:
             return decoder.outputs[0, 0].cpu().numpy()
 
 
-def open_cuda_engine(network: MSN, device: str) -> Engine:
+def open_cuda_engine(network: MSN, device: str, *, eager: bool) -> Engine:
     """The CUDA engine if it agrees with eager fp32; otherwise eager fp32 on the GPU, with a warning."""
-    eager = EagerEngine(network, device)
+    plain = EagerEngine(network, device)
+    # If even this fails, as with a cuDNN that does not suit the GPU, the GPU is of no use.
+    plain.decode([plain.encode(name, view) for name, view in trial_views(network.config.sizes).items()])
+    if eager:
+        return plain
     try:
         tuned = CudaEngine(network, device)
-        error = largest_disagreement(tuned, eager, network.config.sizes)
+        error = largest_disagreement(tuned, plain, network.config.sizes)
         if error <= LARGEST_MEAN_ERROR:
             return tuned
         problem = f"its masks differ from fp32's by {error:.4f}"
     except RuntimeError as failure:
         problem = str(failure).partition("\n")[0]
     log.warning("the tuned CUDA engine failed its check (%s); running PyTorch eager on the GPU", problem)
-    return eager
+    return plain
 
 
 def largest_disagreement(first: Engine, second: Engine, sizes: dict[str, int]) -> float:

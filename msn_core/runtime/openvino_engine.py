@@ -1,7 +1,6 @@
 """The CPU engine: OpenVINO, in bf16 where the processor has it and in fp32 elsewhere."""
 
 import logging
-import os
 import shutil
 from collections.abc import Sequence
 from typing import Any
@@ -19,12 +18,14 @@ log = logging.getLogger(__name__)
 FEATURES = 2 * LEVELS
 
 
-def cpu_settings(core: Any) -> dict[str, Any]:
-    # Never fp16, the default on Arm: fusion's floors vanish in it.
-    bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+def cpu_settings(core: Any, threads: int) -> dict[str, Any]:
+    # OpenVINO's default is bf16 only where the arithmetic is native; its list of capabilities also has processors
+    # that can merely convert it. Never fp16, the default on Arm: fusion's floors vanish in it.
+    bf16 = core.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
     return {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
+        "INFERENCE_NUM_THREADS": threads,
         "ENABLE_CPU_PINNING": False,
     }
 
@@ -47,9 +48,9 @@ class _Graph:
 class OpenVinoEngine:
     """Compiles each graph on its first use. Features stay in the encoders' buffers, which the decoders read."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint, self._core = checkpoint, ov.Core()
-        self._settings = cpu_settings(self._core)
+    def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
+        self._checkpoint, self._threads, self._core = checkpoint, threads, ov.Core()
+        self._settings = cpu_settings(self._core, threads)
         self.description = f"cpu (OpenVINO, {self._settings['INFERENCE_PRECISION_HINT'].replace('f32', 'fp32')})"
         self._folder = exported_graphs(checkpoint)
         # Only a small network has encoders that skip coverage.
@@ -67,7 +68,7 @@ class OpenVinoEngine:
         graph.inputs[0][0] = view.pixels
         if not whole:
             graph.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
-        if more and self._small:
+        if more and self._small and self._threads > 1:
             graph.request.start_async()
             self._running.append(graph)
         else:
@@ -100,6 +101,6 @@ class OpenVinoEngine:
                 model = self._core.read_model(self._folder / f"{name}.onnx")
             encodes, settings = name.startswith("encode"), self._settings
             if encodes and self._small:  # Its layers are too brief to share out well, so cameras run side by side.
-                settings = settings | {"INFERENCE_NUM_THREADS": max(1, (os.cpu_count() or 1) // 2)}
+                settings = settings | {"INFERENCE_NUM_THREADS": max(1, self._threads // 2)}
             self._graphs[name] = _Graph(self._core, model, settings, encodes=encodes)
         return self._graphs[name]

@@ -32,14 +32,17 @@ class Predictor:
         model: `fast`, `accurate`, or the path of a checkpoint.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         eager: Run plain PyTorch in fp32 instead of the tuned engine.
+        threads: How many the network uses on a CPU. 0 follows the process's affinity and CPU quota.
 
     Raises:
         ModelError: The model cannot be loaded or the device cannot be had.
     """
 
-    def __init__(self, model: str | Path = "fast", device: str = "auto", *, eager: bool = False) -> None:
+    def __init__(
+        self, model: str | Path = "fast", device: str = "auto", *, eager: bool = False, threads: int = 0
+    ) -> None:
         self.checkpoint = Checkpoint.open(model)
-        self.engine = open_engine(self.checkpoint, device, eager=eager)
+        self.engine = open_engine(self.checkpoint, device, eager=eager, threads=threads)
         self._encoded: dict[str, _Encoded] = {}
         self._lock = threading.Lock()
 
@@ -111,7 +114,7 @@ class Predictor:
         Returns the seconds to encode each camera and to decode one camera and up.
         """
         sizes = self.checkpoint.config.sizes
-        encode, decode = dict.fromkeys(sizes, np.inf), [np.inf] * len(sizes)
+        both, decode = dict.fromkeys(sizes, np.inf), [np.inf] * len(sizes)
         with self._lock:
             self._encoded.clear()
             for partly_seen in (True, False, False):
@@ -120,11 +123,13 @@ class Predictor:
                     coverage = np.ones((side, side), np.float32) if partly_seen and index else None
                     start = time.perf_counter()
                     features.append(self.engine.encode(name, View(np.zeros((side, side, 3), np.uint8), coverage)))
+                    # Only a decode waits for the device, so the encoder's time is what a second decode saves.
+                    self.engine.decode(features)
                     middle = time.perf_counter()
                     self.engine.decode(features)
-                    encode[name] = min(encode[name], middle - start)
+                    both[name] = min(both[name], middle - start)
                     decode[index] = min(decode[index], time.perf_counter() - middle)
-        return encode, decode
+        return {name: max(both[name] - alone, 0.0) for name, alone in zip(sizes, decode, strict=True)}, decode
 
 
 def to_mask(saliency: Array, size: tuple[int, int]) -> Array:

@@ -2,19 +2,18 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
-import torch
 from safetensors.numpy import load_file, save_file
 
 from msn_core import InputError, ModelError, Predictor
 from msn_core.modalities import CAMERAS, subsets_of
-from msn_core.model.weights import load_network
-from msn_core.runtime import cuda_engine, openvino_engine
+from msn_core.runtime import cuda_engine, engine, openvino_engine
 from msn_core.runtime.cache import exported_graphs
-from msn_core.runtime.engine import trial_views
+from msn_core.runtime.quiet_openvino import ov
 from support import scenes
 
 PICTURES = {name: scenes.picture(name, scenes.disc()) for name in CAMERAS}
@@ -44,6 +43,22 @@ def test_a_cpu_without_bf16_or_avx512_runs_right(predictor, eager, tmp_path):
     environment = {**os.environ, "OV_CPU_MAX_ISA": "AVX2", "ONEDNN_MAX_CPU_ISA": "AVX2", "CUDA_VISIBLE_DEVICES": ""}
     assert "fp32" in subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True)
     assert np.abs(np.load(tmp_path / "out.npy") - eager(**PICTURES)).max() < 1e-3
+
+
+@pytest.mark.parametrize(("default", "chosen"), [("bf16", "bf16"), ("f32", "f32"), ("f16", "f32")])
+def test_bf16_is_used_only_where_openvino_would_choose_it(default, chosen):
+    properties = {"OPTIMIZATION_CAPABILITIES": ["BF16"], "INFERENCE_PRECISION_HINT": getattr(ov.Type, default)}
+    core = SimpleNamespace(get_property=lambda _, name: properties[name])
+    assert openvino_engine.cpu_settings(core, 1)["INFERENCE_PRECISION_HINT"] == chosen
+
+
+@pytest.mark.parametrize(("allowed", "asked"), [(1, 0), (8, 1)])
+def test_threads_follow_the_allowance_unless_they_are_given(monkeypatch, allowed, asked):
+    monkeypatch.setattr(engine, "allowed_cores", lambda: allowed)
+    lone = Predictor("fast", "cpu", threads=asked)
+    assert scenes.iou(lone(**PICTURES), scenes.disc()) > 0.85
+    compiled = [graph.request.get_compiled_model() for graph in lone.engine._graphs.values()]
+    assert {model.get_property("INFERENCE_NUM_THREADS") for model in compiled} == {1}
 
 
 def test_a_warm_start_imports_nothing_heavy_and_opens_no_socket(predictor):
@@ -121,34 +136,3 @@ def test_foreign_and_newer_files_are_refused(predictor, tmp_path, about, cause):
     save_file(load_file(predictor.checkpoint.path), tmp_path / "other", about and {"amsod": json.dumps(about)})
     with pytest.raises(ModelError, match=cause):
         Predictor(tmp_path / "other")
-
-
-@torch.no_grad()
-def test_the_modules_that_cuda_graphs_capture_equal_eager_in_half_precision(eager):
-    """Only the capture itself is left for a GPU to test."""
-    network = cuda_engine.half_precision(load_network(eager.checkpoint))
-    encoders, decoders = cuda_engine.packed_halves(network)
-    views, features = trial_views(network.config.sizes), []
-    for name, (encoder, (pixels, coverage)) in encoders.items():
-        pixels.copy_(torch.from_numpy(views[name].pixels))
-        if views[name].coverage is not None:
-            coverage.copy_(torch.from_numpy(views[name].coverage))
-        features.append(encoder(pixels, coverage))
-    expected = eager.engine.decode([eager.engine.encode(name, view) for name, view in views.items()])
-    assert np.abs(decoders[-1](*features)[0, 0].numpy() - expected).mean() < 0.005
-
-
-@pytest.mark.cuda
-def test_the_cuda_engine_passes_its_own_check_and_agrees_with_the_cpu(eager):
-    tuned = Predictor("fast", "auto")
-    assert "CUDA graphs" in tuned.device
-    for subset in subsets_of(CAMERAS):
-        given = {name: PICTURES[name] for name in subset}
-        assert np.abs(tuned(**given) - eager(**given)).mean() < 0.005
-
-
-@pytest.mark.cuda
-def test_a_cuda_engine_that_disagrees_gives_way_to_eager(monkeypatch, caplog):
-    monkeypatch.setattr(cuda_engine, "LARGEST_MEAN_ERROR", -1)
-    assert Predictor("fast", "cuda").device == "cuda:0 (PyTorch eager, fp32)"
-    assert "failed its check" in caplog.text

@@ -24,4 +24,4 @@ def test_msn_core_never_imports_ros():
 
 def test_inputs_know_nothing_of_what_comes_after_them():
     ours = {name.split(".")[1] for name in imports_of(amsod_ros.inputs) if name.startswith("amsod_ros.")}
-    assert ours == {"inputs", "settings"}
+    assert ours == {"inputs", "qos", "settings"}

@@ -21,7 +21,7 @@ def test_the_shipped_file_and_the_manual_list_every_parameter():
 @pytest.mark.parametrize("preset", sorted((ROOT / "config/presets").glob("*.yaml")), ids=lambda path: path.stem)
 def test_each_preset_is_valid_and_its_topics_are_recognised(preset):
     values = {name: value for name, value in read_parameter_file(preset).items() if name != "use_sim_time"}
-    topics = {name.partition(".")[0]: topic for name, topic in values.items()}
+    topics = {name.partition(".")[0]: topic for name, topic in values.items() if name.endswith(".topic")}
     assert all(make_settings(values).cameras[name].topic == topic for name, topic in topics.items())
     assert guess_topics(map(Sighting, topics.values())) == topics
 

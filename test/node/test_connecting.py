@@ -1,6 +1,7 @@
 """Finding the cameras, and saying so when they cannot be found."""
 
 import time
+from contextlib import closing
 
 import numpy as np
 from sensor_msgs.msg import CompressedImage
@@ -31,6 +32,18 @@ def test_case_1_each_publishers_reliability_is_matched(robot, policy):
         subscribers = lambda: robot.probe.node.get_subscriptions_info_by_topic("/thermal/image_raw")  # noqa: E731
         wanted = ["RELIABLE" if reliable else "BEST_EFFORT"]
         wait_for(lambda: [s.qos_profile.reliability.name for s in subscribers()] == wanted, 3, "a matching QoS")  # noqa: B023
+
+
+def test_qos_overrides_are_obeyed(tmp_path):
+    overrides = "/q/rgb/image_raw.subscription", "/q/saliency/markers.publisher"
+    arguments = [part for name in overrides for part in ("-p", f"qos_overrides.{name}.reliability:=best_effort")]
+    with closing(Robot(tmp_path, *arguments, namespace="q")) as robot:
+        robot.play(camera("rgb", picture=lambda _: scenes.picture("rgb", scenes.disc((80, 60)))), camera("depth"))
+        robot.probe.next_status("rgb,depth")
+        node = robot.probe.node
+        ends = [node.get_subscriptions_info_by_topic(f"/q/{name}/image_raw") for name in ("rgb", "depth")]
+        ends += [node.get_publishers_info_by_topic(f"/q/saliency/{name}") for name in ("markers", "poses")]
+        assert [end.qos_profile.reliability.name for (end,) in ends] == ["BEST_EFFORT", "RELIABLE"] * 2
 
 
 def test_case_2_a_misspelt_topic_and_a_mute_publisher_get_distinct_messages(robot):

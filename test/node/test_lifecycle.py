@@ -4,12 +4,13 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
 from amsod_ros.rehearsal.probe import wait_for
 from amsod_ros.rehearsal.processes import running, start_node
-from support.robot import OK, camera
+from support.robot import OK, Robot, camera
 
 WITHOUT = "import sys; sys.modules[{!r}] = None; from amsod_ros.__main__ import main; main()"
 
@@ -29,6 +30,18 @@ def test_transitions_can_be_repeated_and_free_the_model(robot):
         assert robot.transition("activate")
     robot.probe.next_status()
     assert memory[-1] < memory[1] * 1.1
+
+
+def test_without_autostart_it_waits_for_a_lifecycle_manager(tmp_path):
+    with closing(Robot(tmp_path, "-p", "autostart:=false", "-p", "model:=missing", namespace="managed")) as robot:
+        robot.play(camera("rgb"))
+        robot.report("model", OK, "unconfigured")
+        assert not robot.transition("configure")
+        robot.set({"model": "fast", "threads": 1})
+        assert robot.transition("configure")
+        assert not robot.probe.collect(0.3)
+        assert robot.transition("activate")
+        robot.probe.next_status("rgb")
 
 
 def test_case_20_an_invalid_lifecycle_request_is_refused(robot):
@@ -72,6 +85,7 @@ def fails_with(command, **options):
         ("model:=/no/such.safetensors", "fast or the path"),
         ("model:={folder}/short.safetensors", "copy or train it again"),
         ("active_modalities:=[rgb,lidar]", "rgb, depth, thermal"),
+        ("qos_overrides./saliency/mask.publisher.reliability:=sure", "reliable, best_effort"),
     ],
 )
 def test_case_21_a_bad_start_is_one_line_with_the_fix(predictor, tmp_path, parameter, fix):

@@ -77,6 +77,20 @@ def test_markers_give_the_size_and_never_go_stale(robot):
     assert not newest(robot, poses).poses
 
 
+def test_an_x_forward_frame_gets_its_objects_ahead_along_x(robot):
+    markers = robot.probe.listen(MarkerArray, "saliency/markers")
+    robot.set({"frame_axes": "x_forward"})
+    cameras = play_box(robot)
+    cube = newest(robot, markers).markers[1]
+    assert (cube.pose.position.x, cube.pose.position.y, cube.pose.position.z) == pytest.approx(
+        (1.5, -0.2, 0.1), abs=0.02
+    )
+    assert (cube.scale.y, cube.scale.z) == pytest.approx((0.4, 0.3), abs=0.04)
+    for one in cameras:
+        one.frame_id = "camera_optical_frame"
+    assert newest(robot, markers).markers[1].pose.position.z == pytest.approx(1.5, abs=0.02)
+
+
 def test_the_overlay_tints_what_is_above_the_threshold(robot):
     overlays = robot.probe.listen(Image, "saliency/overlay")
     jpegs = robot.probe.listen(CompressedImage, "saliency/overlay/compressed")
