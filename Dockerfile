@@ -1,5 +1,6 @@
 # docker build -t amsod --build-arg DISTRO=humble .
 # docker run --rm --network host --ipc host amsod
+# DISTRO is humble, jazzy or lyrical. docs/robot.md explains the steps.
 ARG DISTRO=jazzy
 FROM ros:${DISTRO}-ros-base
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
@@ -16,15 +17,16 @@ RUN apt-get update \
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 ENV PATH=/ws/.venv/bin:$PATH
 RUN python3 -m venv --system-site-packages .venv \
-    && python -c "import numpy; print(f'numpy=={numpy.__version__}\nsetuptools<80')" > constraints.txt \
+    && pip install --no-cache-dir --upgrade pip "setuptools<80" "packaging>=24.2" \
+    && pip list --format=freeze | grep -E '^(numpy|torch|torchvision)==' > constraints.txt \
     && pip install --no-cache-dir -c constraints.txt --index-url "$TORCH_INDEX" torch torchvision
 
 COPY . src/amsod
-# The last step exports the default model, so that every container starts warm.
+# The last step downloads and prepares the default model, so that every container starts warm.
 RUN pip install --no-cache-dir -c constraints.txt "./src/amsod[bag]" \
     && source "/opt/ros/$ROS_DISTRO/setup.bash" \
     && python -m colcon build \
-    && python -c "import msn_core; msn_core.Predictor(device='cpu')"
+    && amsod prepare
 
 ENTRYPOINT ["/bin/bash", "-c", "source /ws/install/setup.bash && exec \"$@\"", "amsod"]
 CMD ["ros2", "launch", "amsod_ros", "msn.launch.py"]

@@ -22,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        distro: [humble, jazzy, kilted]
+        distro: [humble, jazzy, lyrical]
     container:
       image: ros:${{ matrix.distro }}-ros-base
       options: --shm-size=1g
