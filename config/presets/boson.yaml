@@ -2,4 +2,4 @@
 /**:
   ros__parameters:
     thermal:
-      topic: /flir_boson/image_raw
+      topic: flir_boson/image_raw

@@ -2,7 +2,8 @@
 /**:
   ros__parameters:
     use_sim_time: true
+    frame_axes: x_forward
     rgb:
-      topic: /rgbd_camera/image
+      topic: rgbd_camera/image
     depth:
-      topic: /rgbd_camera/depth_image
+      topic: rgbd_camera/depth_image

@@ -2,6 +2,6 @@
 /**:
   ros__parameters:
     rgb:
-      topic: /oak/rgb/image_raw
+      topic: oak/rgb/image_raw
     depth:
-      topic: /oak/stereo/image_raw
+      topic: oak/stereo/image_raw

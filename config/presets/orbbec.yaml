@@ -2,6 +2,6 @@
 /**:
   ros__parameters:
     rgb:
-      topic: /camera/color/image_raw
+      topic: camera/color/image_raw
     depth:
-      topic: /camera/depth/image_raw
+      topic: camera/depth/image_raw

@@ -2,6 +2,6 @@
 /**:
   ros__parameters:
     rgb:
-      topic: /camera/camera/color/image_raw
+      topic: camera/camera/color/image_raw
     depth:
-      topic: /camera/camera/aligned_depth_to_color/image_raw
+      topic: camera/camera/aligned_depth_to_color/image_raw
