@@ -17,8 +17,9 @@ $(READY): setup.py
 		echo "$(VENV) was set up for another ROS; remove it, or pass VENV=another-folder"; exit 1; fi
 ifdef ROS_DISTRO
 	$(PYTHON) -m venv --system-site-packages $(VENV)
-	$(PYTHON) -c "import numpy; print(f'numpy=={numpy.__version__}\nsetuptools<80')" > $(VENV)/constraints.txt
-	$(BIN)/python -m pip install -c $(VENV)/constraints.txt -e ".[train,plot,bag,demo,dev]" $(PIP_ARGS)
+	$(BIN)/python -m pip list --format=freeze | grep -E '^(numpy|torch|torchvision)==' > $(VENV)/constraints.txt
+	$(BIN)/python -m pip install --upgrade pip "setuptools<80" "packaging>=24.2"
+	$(BIN)/python -m pip install -c $(VENV)/constraints.txt "setuptools<80" -e ".[train,plot,bag,demo,dev]" $(PIP_ARGS)
 else
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -e ".[train,plot,bag,demo,dev,$(WHEELS)]" $(PIP_ARGS)
@@ -58,5 +59,5 @@ test-ros: $(READY)
 # Needs a GPU, and PYTHON with torch, timm, OpenCV, PyYAML, typer and pytest. It needs no ROS, OpenVINO, venv or network.
 test-gpu:
 	$(PYTHON) -m pytest -m cuda test/core/test_devices.py
-	$(PYTHON) -m amsod_ros.cli bench network --device cuda
-	$(PYTHON) -m amsod_ros.cli bench network --device cuda --model paper
+	$(PYTHON) -m amsod_tools.cli bench network --device cuda
+	$(PYTHON) -m amsod_tools.cli bench network --device cuda --model paper

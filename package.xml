@@ -27,7 +27,10 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <test_depend>cv_bridge</test_depend>
+  <test_depend>launch_xml</test_depend>
+  <test_depend>launch_yaml</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>ros2param</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

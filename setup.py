@@ -12,7 +12,7 @@ setup(
     license="Apache-2.0 AND LicenseRef-amsod-weights",
     license_files=["LICENSE", "msn_core/weights/TERMS.md"],
     python_requires=">=3.10",
-    packages=find_packages(include=["amsod_ros*", "msn_core*"]),
+    packages=find_packages(include=["amsod_ros*", "amsod_tools*", "msn_core*"]),
     package_data={
         "amsod_ros": ["dds/*.xml"],
         "msn_core.weights": ["*.safetensors", "TERMS.md"],
@@ -35,7 +35,7 @@ setup(
         "rich",
         "safetensors>=0.6.2",
         "timm>=1.0.27",  # Before it, Muon ignores the learning rate for vectors.
-        "torch>=2.5",
+        "torch>=2.5.0a0",  # JetPack's builds are pre-releases, which >=2.5 would replace.
         "typer>=0.18",
     ],
     extras_require={
@@ -48,6 +48,6 @@ setup(
         "jazzy-wheels": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
         "dev": ["hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "types-psutil", "types-PyYAML"],
     },
-    entry_points={"console_scripts": ["amsod = amsod_ros.cli.__main__:main", "amsod_node = amsod_ros.__main__:main"]},
+    entry_points={"console_scripts": ["amsod = amsod_tools.cli.__main__:main", "amsod_node = amsod_ros.__main__:main"]},
     zip_safe=False,
 )

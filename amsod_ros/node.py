@@ -11,15 +11,15 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from amsod_ros.config.parameters import Parameters
 from amsod_ros.inputs.report import Level, Report
-from amsod_ros.models import BackgroundLoad, Model, Request, try_loading
 from amsod_ros.outputs.diagnostics import Diagnostics
 from amsod_ros.outputs.publishers import Publishers
-from amsod_ros.parameters import Parameters
+from amsod_ros.scheduling.models import BackgroundLoad, Model, Request, try_loading
 from amsod_ros.session import Session
 from msn_core import InputError
 from msn_core.allocator import Reserve
-from msn_core.runtime.engine import free_device_memory
+from msn_core.runtime.select import free_device_memory
 
 TICK_SECONDS = 0.2
 # The frames that pile up during one stall would otherwise keep their memory for good.

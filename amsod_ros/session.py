@@ -9,16 +9,16 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from amsod_ros.config.settings import Settings
 from amsod_ros.inputs.frames import FrameSet
 from amsod_ros.inputs.intake import Intake
 from amsod_ros.inputs.report import FIRST_FRAME_SECONDS, Level, Report, camera_report
 from amsod_ros.inputs.subscriptions import Subscriptions
-from amsod_ros.models import Model
 from amsod_ros.outputs.output import Delivery
 from amsod_ros.outputs.publishers import Publishers
-from amsod_ros.rate import Meter, RateLimit
-from amsod_ros.settings import Settings
-from amsod_ros.worker import Worker
+from amsod_ros.scheduling.models import Model
+from amsod_ros.scheduling.rate import Meter, RateLimit
+from amsod_ros.scheduling.worker import Worker
 
 STUCK_SECONDS = 10.0
 REMEMBER_ERROR_SECONDS = 3.0
@@ -114,7 +114,7 @@ class Session:
 
     def _choose_cameras(self, now: float) -> None:
         matcher, settings, chooser = self._intake.matcher, self._intake.settings, self._model.chooser
-        rates = {name: 1 / matcher.streams[name].arrival_period for name in matcher.usable}
+        rates = {name: 1 / matcher.feeds[name].arrival_period for name in matcher.usable}
         target = 0.0 if settings.require_all else min(settings.target_fps, settings.max_fps or math.inf)
         before, at_slowest = chooser.choice, settings.sync.policy == "message_filters"
         matcher.preferred = chooser.update(rates, target, now, dark=matcher.health["rgb"].dark, at_slowest=at_slowest)

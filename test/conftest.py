@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from amsod_ros.rehearsal.processes import isolate
+from amsod_tools.rehearsal.processes import isolate
 from msn_core import Predictor
 
 isolate()

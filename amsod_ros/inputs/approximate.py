@@ -6,32 +6,23 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
+from amsod_ros.config.settings import load_message_filters
+from amsod_ros.inputs.feed import Feed
 from amsod_ros.inputs.frames import Frame
 from amsod_ros.inputs.nearest import by_arrival
-from amsod_ros.inputs.stream import Stream
-from msn_core.errors import InputError
 from msn_core.modalities import Subset
 
 # Under one period, so that a lost frame cannot leave every later pair a frame apart.
 SLOP_IN_PERIODS = 0.75
 
 
-def load_message_filters() -> Any:
-    try:
-        return importlib.import_module("message_filters")
-    except ImportError:
-        raise InputError(
-            "sync.policy needs message_filters: apt install ros-$ROS_DISTRO-message-filters, or use nearest"
-        ) from None
-
-
 class ApproximatePolicy:
     deadline = math.inf
 
-    def __init__(self, streams: Mapping[str, Stream], slop: float, queue_size: int) -> None:
+    def __init__(self, feeds: Mapping[str, Feed], slop: float, queue_size: int) -> None:
         self._filters = load_message_filters()
         self._time = importlib.import_module("rclpy.time").Time
-        self._streams, self._slop, self._queue_size = streams, slop, queue_size
+        self._feeds, self._slop, self._queue_size = feeds, slop, queue_size
         self._fed = -1  # The serial of the last frame given to a synchronizer.
         self._sets: list[dict[str, Frame]] = []
         self.restart()
@@ -42,14 +33,14 @@ class ApproximatePolicy:
         self._inputs: dict[str, Any] = {}
 
     def match(self, cameras: Subset, now: float) -> list[dict[str, Frame]]:
-        streams = [self._streams[name] for name in cameras]
-        reference = streams[0]
-        arrival = any(by_arrival(stream, reference) for stream in streams[1:])
-        slop = self._slop or SLOP_IN_PERIODS * min(s.arrival_period if arrival else s.stamp_period for s in streams)
+        feeds = [self._feeds[name] for name in cameras]
+        reference = feeds[0]
+        arrival = any(by_arrival(feed, reference) for feed in feeds[1:])
+        slop = self._slop or SLOP_IN_PERIODS * min(s.arrival_period if arrival else s.stamp_period for s in feeds)
         if self._built[0] != (cameras, arrival) or not 0.8 < self._built[1] / slop < 1.25:
             self._build(cameras, slop)
             self._built = (cameras, arrival), slop
-        fresh = (frame for stream in streams for frame in stream.frames if frame.serial > self._fed)
+        fresh = (frame for feed in feeds for frame in feed.frames if frame.serial > self._fed)
         for frame in sorted(fresh, key=lambda frame: frame.serial):
             self._fed = frame.serial
             stamp = self._time(seconds=min(max(frame.arrival if arrival else frame.stamp, 0), 2**31 - 1)).to_msg()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from amsod_ros.settings import Settings
+from amsod_ros.config.settings import Settings
 from msn_core import Lens, Placement
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from amsod_ros.config.settings import Settings
 from amsod_ros.inputs.camera_info import decode_lens
 from amsod_ros.inputs.decode import decode_message, stamp_seconds
 from amsod_ros.inputs.frames import Frame, FrameSet
 from amsod_ros.inputs.matcher import Matcher
-from amsod_ros.settings import Settings
 from msn_core import InputError, Lens
 
 

@@ -4,12 +4,12 @@ import math
 from collections import deque
 from typing import Protocol
 
+from amsod_ros.config.settings import Settings
 from amsod_ros.inputs.approximate import ApproximatePolicy
+from amsod_ros.inputs.feed import Feed
 from amsod_ros.inputs.frames import Frame, FrameSet
 from amsod_ros.inputs.health import DOUBTFUL, Health, State, silence_limit
 from amsod_ros.inputs.nearest import NearestPolicy
-from amsod_ros.inputs.stream import Stream
-from amsod_ros.settings import Settings
 from msn_core.modalities import CAMERAS, Subset
 
 # After a silence of all cameras, the first to send waits this long for the others.
@@ -34,7 +34,7 @@ class Matcher:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.streams = {name: Stream() for name in CAMERAS}
+        self.feeds = {name: Feed() for name in CAMERAS}
         self.health = {name: Health() for name in CAMERAS}
         self.preferred: Subset = ()
         self.in_use: Subset = ()
@@ -60,10 +60,10 @@ class Matcher:
             self._policy = self._make_policy(settings)
         for name in CAMERAS:
             if settings.cameras[name].source != before.cameras[name].source:
-                self.streams[name], self.health[name] = Stream(), Health()
+                self.feeds[name], self.health[name] = Feed(), Health()
                 self._reference = "" if name == self._reference else self._reference
             elif name not in settings.active_modalities:
-                self.streams[name].stop(listening=False)
+                self.feeds[name].stop(listening=False)
                 self.health[name] = Health()
         self._settings = settings
         self._choose()
@@ -71,14 +71,14 @@ class Matcher:
     def add(self, frame: Frame) -> list[FrameSet]:
         if frame.camera not in self._settings.active_modalities:
             return []
-        stream, now = self.streams[frame.camera], frame.arrival
+        feed, now = self.feeds[frame.camera], frame.arrival
         self._note_silences(frame.camera, now)
-        sets = self._jump(frame) if stream.last and frame.stamp < stream.last.stamp else []
-        self.health[frame.camera].add(frame, stream.last)
-        stream.add(frame)
+        sets = self._jump(frame) if feed.last and frame.stamp < feed.last.stamp else []
+        self.health[frame.camera].add(frame, feed.last)
+        feed.add(frame)
         for name, health in self.health.items():
             if name != frame.camera and health.live:
-                health.watch(frame, self.streams[name].arrival_period)
+                health.watch(frame, self.feeds[name].arrival_period)
         self._choose()
         self._measure_offset(frame)
         sets += self.poll(now)
@@ -87,13 +87,13 @@ class Matcher:
 
     def poll(self, now: float) -> list[FrameSet]:
         active = self._settings.active_modalities
-        if now < self._hold_until and not all(self.streams[name].last for name in active):
+        if now < self._hold_until and not all(self.feeds[name].last for name in active):
             return []
         self._hold_until = -math.inf
         sets = []
         for frames in self._policy.match(self.in_use, now) if self.in_use else ():
             reference = frames[self.in_use[0]]
-            repeats = self.streams[reference.camera].unstamped and reference.stamp == self._last_stamp
+            repeats = self.feeds[reference.camera].unstamped and reference.stamp == self._last_stamp
             complete = len(frames) == len(active) and all(self.health[name].state is State.OK for name in active)
             if (reference.stamp > self._last_stamp or repeats) and (complete or not self._settings.require_all):
                 self._last_stamp = reference.stamp
@@ -102,13 +102,13 @@ class Matcher:
 
     def _make_policy(self, settings: Settings) -> Policy:
         if settings.sync.policy == "message_filters":
-            return ApproximatePolicy(self.streams, settings.sync.slop, settings.sync.queue_size)
-        return NearestPolicy(self.streams, settings.sync.max_lag)
+            return ApproximatePolicy(self.feeds, settings.sync.slop, settings.sync.queue_size)
+        return NearestPolicy(self.feeds, settings.sync.max_lag)
 
     def _note_silences(self, sender: str, now: float) -> None:
         """A camera is silent only while another sends, so a paused bag or a stalled node drops none."""
         quiet = {name: now - (health.heard or 0) for name, health in self.health.items() if health.live}
-        sender_paused = quiet.get(sender, math.inf) > 2 * self.streams[sender].arrival_period
+        sender_paused = quiet.get(sender, math.inf) > 2 * self.feeds[sender].arrival_period
         if not quiet:
             self._hold_until = now + START_GRACE
         elif sender_paused and min(quiet.values()) > PAUSE:
@@ -116,23 +116,21 @@ class Matcher:
                 self.health[name].heard = now
         else:
             for name, seconds in quiet.items():
-                if name != sender and seconds > silence_limit(self.streams[name].arrival_period):
+                if name != sender and seconds > silence_limit(self.feeds[name].arrival_period):
                     self.health[name].silent = True
-                    self.streams[name].stop(listening=True)
+                    self.feeds[name].stop(listening=True)
 
     def _jump(self, frame: Frame) -> list[FrameSet]:
         """A camera's stamps went back. Finish what was waiting, and keep nothing from before."""
         is_reference = frame.camera == self._reference
         sets = self.poll(math.inf) if is_reference else []
-        self.streams[frame.camera].frames.clear()
+        self.feeds[frame.camera].frames.clear()
         # An early camera jumps before the reference does. One that jumps all the time just has a wrong clock.
         if is_reference or frame.arrival - self._jumped_at > 2 * self._settings.sync.max_lag:
             self._jumped_at = frame.arrival
         if is_reference:
-            for stream in self.streams.values():
-                stream.frames = deque(
-                    f for f in stream.frames if abs(f.stamp - frame.stamp) <= self._settings.sync.max_lag
-                )
+            for feed in self.feeds.values():
+                feed.frames = deque(f for f in feed.frames if abs(f.stamp - frame.stamp) <= self._settings.sync.max_lag)
             self._new_epoch()
         return sets
 
@@ -149,31 +147,31 @@ class Matcher:
         if not self.in_use or self.in_use[0] == self._reference:
             return
         self._reference = self.in_use[0]
-        reference = self.streams[self._reference]
+        reference = self.feeds[self._reference]
         assert reference.last
         # A new reference whose clock is well behind would otherwise give no masks until it caught up.
         if self._last_stamp - reference.last.stamp > min(self._settings.sync.max_lag, 0.1 + reference.stamp_period):
             self._new_epoch()
         reference.forget_before(math.inf)
-        for stream in self.streams.values():
-            stream.forget_clock()
+        for feed in self.feeds.values():
+            feed.forget_clock()
 
     def _measure_offset(self, frame: Frame) -> None:
         if frame.camera == self._reference or not self.in_use:
             return
-        clock, max_lag = self.streams[self._reference].clock_at(frame.arrival), self._settings.sync.max_lag
+        clock, max_lag = self.feeds[self._reference].clock_at(frame.arrival), self._settings.sync.max_lag
         if clock is not None:
             # Frames from before a jump are still on their way for a while, and look like a wrong clock.
             settled = frame.arrival - self._jumped_at > max_lag
             overridden = bool(self._settings.cameras[frame.camera].time_offset)
-            self.streams[frame.camera].measure(clock - frame.stamp, max_lag, may_distrust=settled and not overridden)
+            self.feeds[frame.camera].measure(clock - frame.stamp, max_lag, may_distrust=settled and not overridden)
 
     def _forget_old(self, now: float) -> None:
         """Whatever the policy and the clocks, keep no longer than a late camera could need."""
-        streams = [stream for stream in self.streams.values() if stream.last]
-        reference = self.streams.get(self._reference)
+        feeds = [feed for feed in self.feeds.values() if feed.last]
+        reference = self.feeds.get(self._reference)
         slowdown = reference.arrival_period / reference.stamp_period if reference else 1
-        spread = max(abs(stream.lag) + stream.jitter for stream in streams) * slowdown
-        for stream in streams:
-            keep = 2 * spread + 3 * max(stream.arrival_period, reference.arrival_period if reference else 0)
-            stream.forget_before(now - min(keep, self._settings.sync.max_lag + 3 * stream.arrival_period) - START_GRACE)
+        spread = max(abs(feed.lag) + feed.jitter for feed in feeds) * slowdown
+        for feed in feeds:
+            keep = 2 * spread + 3 * max(feed.arrival_period, reference.arrival_period if reference else 0)
+            feed.forget_before(now - min(keep, self._settings.sync.max_lag + 3 * feed.arrival_period) - START_GRACE)

@@ -46,13 +46,13 @@ class Link(NamedTuple):
 
 
 def camera_report(intake: Intake, camera: str, link: Link, now: float) -> Report:
-    stream, health = intake.matcher.streams[camera], intake.matcher.health[camera]
-    flowing = stream.last is not None and now - stream.last.arrival < max(1.0, silence_limit(stream.arrival_period))
+    feed, health = intake.matcher.feeds[camera], intake.matcher.health[camera]
+    flowing = feed.last is not None and now - feed.last.arrival < max(1.0, silence_limit(feed.arrival_period))
     values = {
         "topic": link.topic,
         "in_use": str(camera in intake.matcher.in_use).lower(),
-        "rate_hz": f"{1 / stream.arrival_period if flowing and stream.measured else 0:.1f}",
-        "clock_offset_s": f"{stream.offset:.3f}",
+        "rate_hz": f"{1 / feed.arrival_period if flowing and feed.measured else 0:.1f}",
+        "clock_offset_s": f"{feed.offset:.3f}",
         "frames": str(health.frames),
         "bad_frames": str(health.bad_frames),
     }
@@ -104,17 +104,17 @@ def _doubt(intake: Intake, camera: str, topic: str) -> tuple[str, str] | None:
 
 
 def _timing(intake: Intake, camera: str, topic: str) -> tuple[str, str] | None:
-    stream, in_use = intake.matcher.streams[camera], intake.matcher.in_use
-    if stream.unstamped and len(in_use) > 1:
+    feed, in_use = intake.matcher.feeds[camera], intake.matcher.in_use
+    if feed.unstamped and len(in_use) > 1:
         return (
             "unstamped",
-            f"the stamps on {topic} stand still (clock offset {stream.offset:.2f} s); pairing by arrival time",
+            f"the stamps on {topic} stand still (clock offset {feed.offset:.2f} s); pairing by arrival time",
         )
-    if not (stream.distrusted or stream.off_clock) or not in_use:
+    if not (feed.distrusted or feed.off_clock) or not in_use:
         return None
-    side = "behind" if stream.offset > 0 else "ahead of"
-    offset = f"clock offset: {topic} is stamped {abs(stream.offset):.2f} s {side} {in_use[0]}"
-    if stream.distrusted:
+    side = "behind" if feed.offset > 0 else "ahead of"
+    offset = f"clock offset: {topic} is stamped {abs(feed.offset):.2f} s {side} {in_use[0]}"
+    if feed.distrusted:
         return "by arrival", f"{offset}; pairing by arrival time"
     return "offset", f"{offset}; trusting its stamps, so if its clock is wrong, set {camera}.time_offset"
 
@@ -123,7 +123,7 @@ def _alignment(intake: Intake, camera: str) -> tuple[str, str] | None:
     if camera in intake.lens_errors:
         return "bad camera_info", f"ignoring the camera_info of {camera}: {intake.lens_errors[camera]}"
     reference = next(iter(intake.matcher.in_use), camera)
-    frames = [intake.matcher.streams[name].last for name in (camera, reference)]
+    frames = [intake.matcher.feeds[name].last for name in (camera, reference)]
     own_id, other_id = (frame.header.frame_id if frame and frame.header else "" for frame in frames)
     calibration = calibrate(intake.settings, intake.lenses)
     own, other = calibration[camera], calibration[reference]

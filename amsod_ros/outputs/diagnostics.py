@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 
+from amsod_ros.config.qos import qos_for
 from amsod_ros.inputs.report import Level, Report
 from amsod_ros.outputs.status import status_message
-from amsod_ros.qos import qos_for
 
 PUBLISH_EVERY = 1.0
 # For each camera: no line twice, and no more than this many, in this many seconds.

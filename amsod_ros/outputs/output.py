@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from amsod_ros.pipeline import Result
-from amsod_ros.qos import qos_for
+from amsod_ros.config.qos import qos_for
+from amsod_ros.scheduling.pipeline import Result
 from msn_core.objects.find import SalientObject
 from msn_core.sensors.view import Array
 

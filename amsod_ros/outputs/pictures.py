@@ -8,7 +8,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from amsod_ros.outputs.output import Delivery, Output, as_bytes, image_message
-from amsod_ros.rate import RateLimit
+from amsod_ros.scheduling.rate import RateLimit
 from msn_core import Lens
 from msn_core.sensors.view import Array
 

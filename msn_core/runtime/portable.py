@@ -8,10 +8,10 @@ import numpy as np
 from torch import Tensor, nn
 
 from msn_core.model.msn import MSN
-from msn_core.runtime.eager_engine import EagerEngine
-from msn_core.runtime.engine import trial_views
-from msn_core.runtime.export import write_onnx
-from msn_core.runtime.halves import DecodeHalf, EncodeHalf, blank_input
+from msn_core.runtime.contract import trial_views
+from msn_core.runtime.engines.eager import EagerEngine
+from msn_core.runtime.graphs.export import write_onnx
+from msn_core.runtime.graphs.halves import DecodeHalf, EncodeHalf, blank_input
 from msn_core.runtime.quiet_openvino import ov
 
 

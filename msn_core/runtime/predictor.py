@@ -12,7 +12,7 @@ import numpy as np
 from msn_core.errors import InputError, ModelError
 from msn_core.modalities import CAMERAS
 from msn_core.model.checkpoint import Checkpoint
-from msn_core.runtime.engine import open_engine
+from msn_core.runtime.select import open_engine
 from msn_core.sensors.calibration import Calibration
 from msn_core.sensors.prepare import is_featureless
 from msn_core.sensors.rig import Rig

@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
-from amsod_ros.cli.__main__ import main
+from amsod_tools.cli.__main__ import main
 from msn_core.data.sets import FOLDERS
 from msn_core.sensors.files import write_png
 from support import scenes

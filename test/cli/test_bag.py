@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from rosbags.rosbag2 import StoragePlugin
 
-from amsod_ros.bags.reader import Bag, deserialise
 from amsod_ros.inputs.decode import decode_raw
+from amsod_tools.bags.reader import Bag, deserialise
 from msn_core.sensors.files import read_picture
 from support import bags
 
@@ -16,7 +16,7 @@ WITHOUT_ROS = """
 import atexit, sys
 sys.modules.update(dict.fromkeys(["rclpy", "sensor_msgs", "std_msgs"]))
 atexit.register(lambda: print(next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line)))
-from amsod_ros.cli.__main__ import main
+from amsod_tools.cli.__main__ import main
 main()
 """
 

@@ -15,8 +15,10 @@ from msn_core import ModelError, Predictor
 from msn_core.modalities import CAMERAS, subsets_of
 from msn_core.model.weights import load_network
 from msn_core.parallel import allowed_cores
-from msn_core.runtime import cuda_engine, engine
-from msn_core.runtime.engine import free_device_memory, trial_views
+from msn_core.runtime import select
+from msn_core.runtime.contract import trial_views
+from msn_core.runtime.engines import cuda as cuda_engine
+from msn_core.runtime.select import free_device_memory
 from support import scenes
 
 PICTURES = {name: scenes.picture(name, scenes.disc()) for name in CAMERAS}
@@ -37,7 +39,7 @@ def test_a_gpu_that_torch_has_no_kernels_for_gives_way_to_the_cpu(monkeypatch, c
     def no_kernel(*_, **__):
         raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nFor debugging...")
 
-    monkeypatch.setattr(engine, "_count_gpus", lambda: 1)
+    monkeypatch.setattr(select, "_count_gpus", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "_lazy_init", no_kernel)
     assert scenes.iou(Predictor("fast", "auto")(**PICTURES), scenes.disc()) > 0.85

@@ -11,8 +11,10 @@ from safetensors.numpy import load_file, save_file
 
 from msn_core import InputError, ModelError, Predictor
 from msn_core.modalities import CAMERAS, subsets_of
-from msn_core.runtime import cuda_engine, engine, openvino_engine
-from msn_core.runtime.cache import exported_graphs
+from msn_core.runtime import select
+from msn_core.runtime.engines import cuda as cuda_engine
+from msn_core.runtime.engines import openvino as openvino_engine
+from msn_core.runtime.graphs.cache import exported_graphs
 from msn_core.runtime.quiet_openvino import ov
 from support import scenes
 
@@ -54,7 +56,7 @@ def test_bf16_is_used_only_where_openvino_would_choose_it(default, chosen):
 
 @pytest.mark.parametrize(("allowed", "asked"), [(1, 0), (8, 1)])
 def test_threads_follow_the_allowance_unless_they_are_given(monkeypatch, allowed, asked):
-    monkeypatch.setattr(engine, "allowed_cores", lambda: allowed)
+    monkeypatch.setattr(select, "allowed_cores", lambda: allowed)
     lone = Predictor("fast", "cpu", threads=asked)
     assert scenes.iou(lone(**PICTURES), scenes.disc()) > 0.85
     compiled = [graph.request.get_compiled_model() for graph in lone.engine._graphs.values()]
@@ -65,7 +67,7 @@ def test_a_warm_start_imports_nothing_heavy_and_opens_no_socket(predictor):
     code = """
 import sys
 sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event))
-import amsod_ros.cli.__main__, numpy, msn_core
+import amsod_tools.cli.__main__, numpy, msn_core
 msn_core.Predictor(device="auto")(depth=numpy.ones((9, 9)))
 print([name for name in ("torch", "rclpy", "accelerate", "openvino_telemetry") if name in sys.modules])
 """

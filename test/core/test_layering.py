@@ -1,27 +1,60 @@
+"""Which module may import which. Imports inside functions count too."""
+
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
-import amsod_ros.inputs
-import msn_core
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("msn_core", "amsod_ros", "amsod_tools")
+FILES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for package in PACKAGES
+    for path in (ROOT / package).rglob("*.py")
+}
 
 
-def imports_of(package):
-    found = set()
-    for path in Path(package.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                found |= {node.module} if isinstance(node, ast.ImportFrom) else {alias.name for alias in node.names}
-    assert "numpy" in found
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from (name if (name := f"{node.module}.{a.name}") in FILES else node.module for a in node.names)
+
+
+IMPORTS = {module: set(imports_of(path)) for module, path in FILES.items()}
+
+
+def within(module, *packages):
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
+
+
+def imported_by(*packages):
+    found = {name for module, names in IMPORTS.items() if within(module, *packages) for name in names}
+    assert found, f"there is no {packages}"
     return found
 
 
+@pytest.mark.parametrize(
+    "layers",
+    [
+        PACKAGES,
+        [f"amsod_ros.{name}" for name in ("config", "inputs", "scheduling", "outputs", "node")],
+        [f"msn_core.runtime.{name}" for name in ("contract", "graphs", "engines", "select", "predictor")],
+    ],
+    ids=["packages", "node", "runtime"],
+)
+def test_no_layer_imports_a_later_one(layers):
+    for number, layer in enumerate(layers, 1):
+        assert not [name for name in imported_by(layer) if within(name, *layers[number:])], layer
+
+
+def test_no_imports_go_in_a_circle():
+    TopologicalSorter(IMPORTS).prepare()  # Its CycleError names the circle.
+
+
 def test_msn_core_never_imports_ros():
-    tops = {name.partition(".")[0] for name in imports_of(msn_core)}
-    assert not [
-        name for name in tops if name.startswith(("rcl", "ros", "amsod_ros", "launch")) or name.endswith("_msgs")
-    ]
-
-
-def test_inputs_know_nothing_of_what_comes_after_them():
-    ours = {name.split(".")[1] for name in imports_of(amsod_ros.inputs) if name.startswith("amsod_ros.")}
-    assert ours == {"inputs", "qos", "settings"}
+    tops = {name.partition(".")[0] for name in imported_by("msn_core")}
+    assert not [name for name in tops if name.startswith(("rcl", "ros", "launch", "tf2")) or name.endswith("_msgs")]

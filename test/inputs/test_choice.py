@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from amsod_ros.inputs.choice import Chooser, CostModel
+from amsod_ros.scheduling.choice import Chooser, CostModel
 
 ACCURACY = {"rgb": 0.85, "depth": 0.75, "thermal": 0.78, "rgb,depth": 0.87, "rgb,thermal": 0.89, "depth,thermal": 0.82}
 EVEN = {"rgb": 30, "depth": 30, "thermal": 30}

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from amsod_ros.config.settings import make_settings
 from amsod_ros.inputs.frames import Frame
 from amsod_ros.inputs.matcher import Matcher
-from amsod_ros.settings import make_settings
 from msn_core.modalities import CAMERAS
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -85,7 +85,7 @@ def test_no_frame_is_outside_its_tolerance(options):
 def test_whatever_the_clocks_stamps_never_go_back_in_an_epoch_and_memory_is_bounded(options):
     def watch(matcher):
         for name, (camera, *_) in zip(CAMERAS, options, strict=True):
-            assert len(matcher.streams[name].frames) <= 0.6 * camera["rate"] + 8
+            assert len(matcher.feeds[name].frames) <= 0.6 * camera["rate"] + 8
 
     streams = [
         frames(name, **camera, stamp=clock, when=lambda t, dies=dies, dead=dead: not dies < t < dies + dead)
@@ -172,7 +172,7 @@ def test_only_an_early_cameras_frames_are_held_and_only_for_the_lag(early, late,
     held = []
 
     def watch(matcher):
-        held.append({name: len(stream.frames) for name, stream in matcher.streams.items()})
+        held.append({name: len(stream.frames) for name, stream in matcher.feeds.items()})
 
     sets = run(frames(early, 30), frames(late, 30, delay=delay), watch=watch)
     assert share(sets, "rgb,depth", before=3.5) == 1

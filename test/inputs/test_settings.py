@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from amsod_ros.config.settings import SPECS, make_settings
 from amsod_ros.inputs.guess import Sighting, guess_topics
 from amsod_ros.parameter_file import read_parameter_file
-from amsod_ros.settings import SPECS, make_settings
 from msn_core import InputError
 
 ROOT = Path(__file__).parents[2]

@@ -14,8 +14,8 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import GetParameters
 
 from amsod_ros.parameter_file import parameters_for_node
-from amsod_ros.rehearsal.player import Player
-from amsod_ros.rehearsal.probe import Probe, wait_for
+from amsod_tools.rehearsal.player import Player
+from amsod_tools.rehearsal.probe import Probe, wait_for
 from support.robot import camera
 
 pytestmark = pytest.mark.ros_package("launch_ros")

@@ -6,12 +6,12 @@ from contextlib import closing
 import numpy as np
 from sensor_msgs.msg import CompressedImage
 
-from amsod_ros.rehearsal.probe import wait_for
+from amsod_tools.rehearsal.probe import wait_for
 from support import scenes
 from support.robot import ERROR, OK, WARN, Robot, camera
 
 
-def test_case_1_each_publishers_reliability_is_matched(robot, policy):
+def test_each_publishers_reliability_is_matched(robot, policy):
     large = [scenes.picture("rgb", scenes.disc((1280, 720)), seed) for seed in range(2)]
     colour = camera("rgb", 15, picture=lambda seconds: large[round(seconds * 15) % 2])
     robot.play(colour)
@@ -46,7 +46,7 @@ def test_qos_overrides_are_obeyed(tmp_path):
         assert [end.qos_profile.reliability.name for (end,) in ends] == ["BEST_EFFORT", "RELIABLE"] * 2
 
 
-def test_case_2_a_misspelt_topic_and_a_mute_publisher_get_distinct_messages(robot):
+def test_a_misspelt_topic_and_a_mute_publisher_get_distinct_messages(robot):
     robot.set({"rgb.topic": "camera/colour/image_raw", "thermal.topic": "heat"})
     robot.play(
         camera("rgb", topic="camera/color/image_raw"),

@@ -5,14 +5,14 @@ import time
 import numpy as np
 
 from amsod_ros.inputs.decode import decode_raw, stamp_seconds
-from amsod_ros.rehearsal.tour import longest_pause
+from amsod_tools.rehearsal.tour import longest_pause
 from support import scenes
 from support.robot import ERROR, OK, WARN, camera, three_cameras
 
 ALL = "rgb,depth,thermal"
 
 
-def test_case_8_any_camera_may_stop_and_rejoin(robot, policy):
+def test_any_camera_may_stop_and_rejoin(robot, policy):
     cameras = dict(zip(ALL.split(","), three_cameras(), strict=True))
     robot.play(*cameras.values())
     robot.probe.next_status(ALL)
@@ -31,7 +31,7 @@ def test_case_8_any_camera_may_stop_and_rejoin(robot, policy):
     assert robot.get("active_modalities") == list(cameras)
 
 
-def test_case_9_a_thermal_shutter_leaves_no_gap_ghost_or_flash(robot):
+def test_a_thermal_shutter_leaves_no_gap_ghost_or_flash(robot):
     def place(seconds):
         return 0.5 + 0.25 * np.sin(seconds * 2), 0.5
 
@@ -73,7 +73,7 @@ def test_case_9_a_thermal_shutter_leaves_no_gap_ghost_or_flash(robot):
     assert longest_pause(robot.probe.statuses) < 0.5
 
 
-def test_case_9_a_still_noise_free_simulator_is_not_dropped(robot):
+def test_a_still_noise_free_simulator_is_not_dropped(robot):
     stills = {name: scenes.picture(name, scenes.disc()) for name in ALL.split(",")}
     robot.play(*(camera(name, picture=lambda _, still=still: still) for name, still in stills.items()))
     robot.probe.next_status(ALL)

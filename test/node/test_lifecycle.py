@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from amsod_ros.rehearsal.probe import wait_for
-from amsod_ros.rehearsal.processes import running, start_node
+from amsod_tools.rehearsal.probe import wait_for
+from amsod_tools.rehearsal.processes import running, start_node
 from support.robot import OK, Robot, camera
 
 WITHOUT = "import sys; sys.modules[{!r}] = None; from amsod_ros.__main__ import main; main()"
@@ -44,7 +44,7 @@ def test_without_autostart_it_waits_for_a_lifecycle_manager(tmp_path):
         robot.probe.next_status("rgb")
 
 
-def test_case_20_an_invalid_lifecycle_request_is_refused(robot):
+def test_an_invalid_lifecycle_request_is_refused(robot):
     robot.play(camera("rgb"))
     assert not robot.transition("configure")
     assert not robot.transition("cleanup")
@@ -55,7 +55,7 @@ def test_case_20_an_invalid_lifecycle_request_is_refused(robot):
     "signals", [[signal.SIGINT], [signal.SIGINT] * 2, [signal.SIGTERM]], ids=["int", "twice", "term"]
 )
 @pytest.mark.parametrize("moment", ["loading", "inferring"])
-def test_case_20_signals_end_it_quietly(robot, tmp_path, signals, moment):
+def test_signals_end_it_quietly(robot, tmp_path, signals, moment):
     robot.set({"active_modalities": ""})
     robot.play(camera("rgb", topic="/other/rgb/image_raw"))
     cache = {"XDG_CACHE_HOME": str(tmp_path)} if moment == "loading" else {}
@@ -88,14 +88,14 @@ def fails_with(command, **options):
         ("qos_overrides./saliency/mask.publisher.reliability:=sure", "reliable, best_effort"),
     ],
 )
-def test_case_21_a_bad_start_is_one_line_with_the_fix(predictor, tmp_path, parameter, fix):
+def test_a_bad_start_is_one_line_with_the_fix(predictor, tmp_path, parameter, fix):
     (tmp_path / "short.safetensors").write_bytes(predictor.checkpoint.path.read_bytes()[:-1000])
     arguments = ["--ros-args", "-r", "__ns:=/other", "-p", parameter.format(folder=tmp_path)]
     assert fix in fails_with(["-m", "amsod_ros", *arguments])
 
 
 @pytest.mark.parametrize("missing", ["torch", "cv2"])
-def test_case_21_an_interpreter_without_our_libraries_is_named(tmp_path, monkeypatch, missing):
+def test_an_interpreter_without_our_libraries_is_named(tmp_path, monkeypatch, missing):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     line = fails_with(["-c", WITHOUT.format(missing), "--ros-args", "-r", "__ns:=/other"])
     assert f"{sys.executable} cannot import {missing}" in line

@@ -9,8 +9,8 @@ import time
 
 import numpy as np
 
-from amsod_ros.rehearsal.probe import wait_for
-from amsod_ros.rehearsal.tour import rate_of
+from amsod_tools.rehearsal.probe import wait_for
+from amsod_tools.rehearsal.tour import rate_of
 from support import scenes
 from support.robot import ERROR, OK, Robot, camera, three_cameras
 
@@ -24,7 +24,7 @@ rclpy.spin(node)
 """
 
 
-def test_case_7_a_slow_model_skips_frames_and_never_falls_behind(robot):
+def test_a_slow_model_skips_frames_and_never_falls_behind(robot):
     robot.control(encode_seconds=0.2)
     robot.play(camera("rgb"))
     robot.probe.next_status()
@@ -39,7 +39,7 @@ def test_case_7_a_slow_model_skips_frames_and_never_falls_behind(robot):
     assert time.monotonic() - asked < 1
 
 
-def test_case_19_a_stalled_viewer_leaves_the_mask_rate_alone(robot):
+def test_a_stalled_viewer_leaves_the_mask_rate_alone(robot):
     large = [scenes.picture("rgb", scenes.disc((640, 480)), seed) for seed in range(2)]
     robot.play(camera("rgb", picture=lambda seconds: large[round(seconds * 30) % 2]))
     with subprocess.Popen([sys.executable, "-c", VIEWER], stdout=subprocess.PIPE, text=True) as viewer:

@@ -9,7 +9,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from amsod_ros.inputs.decode import decode_raw
 from amsod_ros.outputs.output import image_message
-from amsod_ros.rehearsal.probe import wait_for
+from amsod_tools.rehearsal.probe import wait_for
 from support import scenes
 from support.robot import camera
 
@@ -42,7 +42,7 @@ def newest(robot, messages):
     return wait_for(messages.copy, 5, "a message")[-1]
 
 
-def test_case_15_a_box_is_placed_within_2_cm_in_each_depth_encoding(robot):
+def test_a_box_is_placed_within_2_cm_in_each_depth_encoding(robot):
     poses = robot.probe.listen(PoseArray, "saliency/poses")
     _, depth = play_box(robot)
     expected = robot.next_mask()

@@ -8,14 +8,14 @@ import pytest
 from rcl_interfaces.msg import Parameter, ParameterType, ParameterValue
 from rcl_interfaces.srv import DescribeParameters, ListParameters, SetParameters
 
-from amsod_ros.rehearsal.probe import wait_for
-from amsod_ros.rehearsal.tour import ROUTE, longest_pause, switch
-from amsod_ros.settings import SPECS
+from amsod_ros.config.settings import SPECS
+from amsod_tools.rehearsal.probe import wait_for
+from amsod_tools.rehearsal.tour import ROUTE, longest_pause, switch
 from msn_core.modalities import CAMERAS, parse_subset
 from support.robot import ERROR, OK, camera, three_cameras
 
 
-def test_case_10_two_hundred_switches_under_load(robot, policy):
+def test_two_hundred_switches_under_load(robot, policy):
     cameras = dict(zip(CAMERAS, three_cameras(thermal_rate=30), strict=True))
     player = robot.play(*cameras.values())
     robot.probe.next_status(ROUTE[-1])
@@ -33,7 +33,7 @@ def test_case_10_two_hundred_switches_under_load(robot, policy):
     assert "inference failed" not in robot.log
 
 
-def test_case_11_lists_as_people_type_them(robot):
+def test_lists_as_people_type_them(robot):
     player = robot.play(*(cameras := three_cameras()))
     typed = [(["thermal", "rgb"], "rgb,thermal"), ("rgb", "rgb"), ("rgb,thermal", "rgb,thermal"), (["RGB"], "rgb")]
     for value, used in [*typed, ("[depth]", "depth"), (["rgb", "rgb"], "rgb")]:
@@ -53,7 +53,7 @@ def test_case_11_lists_as_people_type_them(robot):
     assert [player.subscribers(one) for one in cameras] == [0, 0, 0]
 
 
-def test_case_12_an_atomic_set_with_one_bad_value_changes_nothing(robot):
+def test_an_atomic_set_with_one_bad_value_changes_nothing(robot):
     robot.play(*three_cameras())
     robot.probe.next_status("rgb,depth,thermal")
     assert not robot.probe.set({"active_modalities": ["depth"], "threshold": 1.5}).successful

@@ -9,7 +9,7 @@ import pytest
 from sensor_msgs.msg import CompressedImage
 
 from amsod_ros.outputs.output import as_bytes
-from amsod_ros.rehearsal.probe import wait_for
+from amsod_tools.rehearsal.probe import wait_for
 from support import encodings, scenes
 from support.robot import OK, WARN, camera
 
@@ -33,7 +33,7 @@ def compressed(form, data):
     )
 
 
-def test_case_13_one_picture_in_every_encoding_gives_one_mask(robot):
+def test_one_picture_in_every_encoding_gives_one_mask(robot):
     rgb = scenes.picture("rgb", scenes.disc())
     robot.play(colour := camera("rgb", picture=lambda _: rgb))
     expected = robot.next_mask()
@@ -43,7 +43,7 @@ def test_case_13_one_picture_in_every_encoding_gives_one_mask(robot):
         assert difference(robot.next_mask(), expected) < 0.01, name
 
 
-def test_case_14_bad_frames_are_named_and_skipped(robot):
+def test_bad_frames_are_named_and_skipped(robot):
     robot.play(colour := camera("rgb"))
     faults = {
         "take 230400": changed(data=b"short"),
@@ -62,7 +62,7 @@ def test_case_14_bad_frames_are_named_and_skipped(robot):
     assert robot.next_mask().shape == (333, 201)
 
 
-def test_case_14_compressed_transports_and_a_corrupt_jpeg(robot):
+def test_compressed_transports_and_a_corrupt_jpeg(robot):
     robot.set({"rgb.transport": "compressed", "depth.transport": "compressedDepth"})
     jpeg = cv2.imencode(".jpg", scenes.picture("rgb", scenes.disc())[..., ::-1])[1].tobytes()
     png = cv2.imencode(".png", scenes.picture("depth", scenes.disc()))[1].tobytes()
@@ -76,7 +76,7 @@ def test_case_14_compressed_transports_and_a_corrupt_jpeg(robot):
     assert scenes.iou(robot.next_mask(), scenes.disc()) > 0.85
 
 
-def test_case_16_a_leptons_telemetry_rows_are_dropped(robot):
+def test_a_leptons_telemetry_rows_are_dropped(robot):
     heat = scenes.picture("thermal", scenes.disc((160, 120)))
     junk = np.random.default_rng(0).integers(0, 65536, (2, 160), np.uint16)
     robot.play(thermal := camera("thermal", picture=lambda _: heat))
@@ -87,7 +87,7 @@ def test_case_16_a_leptons_telemetry_rows_are_dropped(robot):
 
 
 @pytest.mark.parametrize(("name", "degrees"), [("depth", 87), ("thermal", 57)])
-def test_case_17_cameras_with_other_lenses_line_up(robot, name, degrees):
+def test_cameras_with_other_lenses_line_up(robot, name, degrees):
     wide, own = scenes.lens(69), scenes.lens(degrees)
     place = {"centre": (0.55, 0, 1.5), "extent": (0.35, 0.5)}
     seen = scenes.picture(name, scenes.box(own, **place))
@@ -103,12 +103,12 @@ def test_case_17_cameras_with_other_lenses_line_up(robot, name, degrees):
     assert np.abs(error).max() < 3
 
 
-def test_case_17_other_frames_without_camera_info_get_a_warning(robot):
+def test_other_frames_without_camera_info_get_a_warning(robot):
     robot.play(camera("rgb", frame_id="colour"), camera("depth", frame_id="depth"))
     robot.report("depth", WARN, "align_depth.enable")
 
 
-def test_case_18_an_empty_scene_gives_an_empty_mask(robot):
+def test_an_empty_scene_gives_an_empty_mask(robot):
     noise = np.random.default_rng(0).standard_normal((240, 320, 1))
     empty = [
         ("rgb", (np.array([200, 195, 180]) + 2 * noise).astype(np.uint8)),

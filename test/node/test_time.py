@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from amsod_ros.rehearsal.tour import longest_pause
+from amsod_tools.rehearsal.tour import longest_pause
 from support.robot import OK, WARN, camera, three_cameras
 
 
@@ -22,7 +22,7 @@ def numbered(name, lost=None):
     return picture
 
 
-def test_case_3_pairs_match_despite_a_lost_frame_and_late_delivery(robot):
+def test_pairs_match_despite_a_lost_frame_and_late_delivery(robot):
     robot.play(camera("rgb", picture=numbered("rgb", lost=5)), camera("depth", picture=numbered("depth"), delay=0.3))
     robot.probe.next_status("rgb,depth")
     statuses = robot.probe.collect(2)
@@ -37,7 +37,7 @@ def test_case_3_pairs_match_despite_a_lost_frame_and_late_delivery(robot):
     [(lambda s: s - 0.6, 0.6), (lambda s: s - 12_000, 12_000), (lambda s: 0, None)],
     ids=["early", "hours behind", "zero"],
 )
-def test_case_4_a_camera_with_a_wrong_clock_is_reported_and_fused_by_arrival(robot, stamp, offset):
+def test_a_camera_with_a_wrong_clock_is_reported_and_fused_by_arrival(robot, stamp, offset):
     robot.play(camera("rgb"), camera("thermal", 9, stamp=stamp))
     robot.report("thermal", WARN, "pairing by arrival")
     memory = robot.megabytes
@@ -50,7 +50,7 @@ def test_case_4_a_camera_with_a_wrong_clock_is_reported_and_fused_by_arrival(rob
 
 
 @pytest.mark.parametrize("fall", [2, 4295])
-def test_case_5_each_pass_of_a_loop_is_whole_and_no_set_spans_a_jump(robot, fall):
+def test_each_pass_of_a_loop_is_whole_and_no_set_spans_a_jump(robot, fall):
     cameras = camera("rgb", on=False), camera("thermal", 9, on=False)
     player = robot.play(*cameras)
     start = player.started_at + 0.49
@@ -71,7 +71,7 @@ def test_case_5_each_pass_of_a_loop_is_whole_and_no_set_spans_a_jump(robot, fall
     assert max(abs(found["rgb"]["stamp"] - found["thermal"]["stamp"]) for found in sets if len(found) == 2) < 0.25
 
 
-def test_case_6_simulated_time_with_no_clock_and_a_long_pause(robot):
+def test_simulated_time_with_no_clock_and_a_long_pause(robot):
     robot.set({"use_sim_time": True})
     cameras = three_cameras()
     robot.play(*cameras)

@@ -1,8 +1,6 @@
 """The commands that work with a live node."""
 
-import os
 import re
-import signal
 import subprocess
 import sys
 import time
@@ -10,19 +8,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rcl_interfaces.srv import GetParameters, ListParameters
+from rcl_interfaces.srv import ListParameters
 
-from amsod_ros.bags.reader import Bag, deserialise
 from amsod_ros.inputs.decode import decode_raw, stamp_seconds
 from amsod_ros.outputs.pictures import MaskOutput
 from amsod_ros.parameter_file import read_parameter_file
-from amsod_ros.rehearsal.probe import Probe, wait_for
-from amsod_ros.rehearsal.processes import running, start_node, start_replay
-from amsod_ros.rehearsal.scene import write_clip
+from amsod_tools.bags.reader import Bag, deserialise
+from amsod_tools.rehearsal.probe import wait_for
+from amsod_tools.rehearsal.processes import running, start_node, start_replay
+from amsod_tools.rehearsal.scene import write_clip
 from support import bags, scenes
 from support.robot import camera
 
-AMSOD = [sys.executable, "-m", "amsod_ros.cli"]
+AMSOD = [sys.executable, "-m", "amsod_tools.cli"]
 
 
 def realsense_and_lepton():
@@ -92,52 +90,6 @@ def test_an_output_with_no_subscriber_does_no_work(robot):
     wait_for(output.publisher.get_subscription_count, 5, "the subscriber")
     with pytest.raises(AssertionError):
         output.offer(None)
-
-
-@pytest.mark.ros_package("launch_ros")
-def test_the_launch_file_combines_presets_a_file_and_arguments(robot, tmp_path):
-    """It needs amsod_ros built with colcon and sourced."""
-    if (
-        subprocess.run(["ros2", "pkg", "executables", "amsod_ros"], capture_output=True, text=True).stdout.count(
-            "amsod_node"
-        )
-        != 1
-    ):
-        pytest.skip("amsod_ros is not built with colcon and sourced")
-    (tmp_path / "mine.yaml").write_text("/**/amsod:\n  ros__parameters: {threshold: 0.7, active_modalities: [depth]}")
-    robot.play(*realsense_and_lepton())
-    arguments = [
-        "preset:=realsense,lepton",
-        f"params_file:={tmp_path}/mine.yaml",
-        "active_modalities:=[rgb,thermal]",
-        "namespace:=arm",
-    ]
-    probe = Probe("arm")
-    with subprocess.Popen(
-        ["ros2", "launch", "amsod_ros", "msn.launch.py", *arguments], start_new_session=True
-    ) as launch:
-        try:
-            probe.next_status("rgb,thermal", timeout=60)
-            assert probe.call(GetParameters, "get_parameters", names=["threshold"]).values[0].double_value == 0.7
-            subprocess.run(
-                [
-                    "ros2",
-                    "param",
-                    "set",
-                    "--no-daemon",
-                    "--spin-time",
-                    "3",
-                    "/arm/amsod",
-                    "active_modalities",
-                    "[depth,thermal]",
-                ],
-                check=True,
-            )
-            probe.next_status("depth,thermal")
-        finally:
-            probe.close()
-            os.killpg(launch.pid, signal.SIGINT)
-    assert launch.returncode == 0
 
 
 def test_the_manual_lists_the_nodes_topics_and_parameters(robot):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from amsod_ros.rehearsal import recording
+from amsod_tools.rehearsal import recording
 from support import scenes
 
 TOPICS = {

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from amsod_ros.__main__ import main
-from amsod_ros.pipeline import Pipeline
-from msn_core.runtime.openvino_engine import OpenVinoEngine
+from amsod_ros.scheduling.pipeline import Pipeline
+from msn_core.runtime.engines.openvino import OpenVinoEngine
 
 CONTROL = Path(os.environ["AMSOD_TEST_CONTROL"])
 encode, process = OpenVinoEngine.encode, Pipeline.process

@@ -13,11 +13,11 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from sensor_msgs.msg import Image
 
+from amsod_ros.config.settings import SPECS
 from amsod_ros.inputs.decode import decode_raw, stamp_seconds
-from amsod_ros.rehearsal.player import Camera, Player
-from amsod_ros.rehearsal.probe import Probe, wait_for
-from amsod_ros.rehearsal.processes import Process
-from amsod_ros.settings import SPECS
+from amsod_tools.rehearsal.player import Camera, Player
+from amsod_tools.rehearsal.probe import Probe, wait_for
+from amsod_tools.rehearsal.processes import Process
 from support import scenes
 
 OK, WARN, ERROR = b"\x00", b"\x01", b"\x02"

@@ -1,0 +1,1 @@
+"""The node's parameters, and the settings that they give."""

@@ -1,0 +1,170 @@
+"""The node's parameters as checked values. It knows nothing of rclpy, so the offline commands share it."""
+
+import difflib
+import importlib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from amsod_ros.config.spec import Spec, read_numbers
+from msn_core.errors import InputError
+from msn_core.modalities import CAMERAS, Subset, parse_subset
+from msn_core.runtime.select import check_device
+from msn_core.sensors.calibration import Placement
+from msn_core.sensors.files import read_mask
+from msn_core.sensors.ignore import IgnoreMask
+from msn_core.sensors.lens import Lens
+
+TRANSPORTS = ("raw", "compressed", "compressedDepth")
+_TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+
+
+def _modalities(value: Any) -> Subset:
+    return parse_subset(value if isinstance(value, str) or hasattr(value, "__iter__") else [value])
+
+
+def _topic(value: Any) -> str:
+    if not isinstance(value, str) or not _TOPIC.fullmatch(value.strip()) or len(value) > 200:
+        raise InputError(f"must be a topic name such as /camera/color/image_raw, not {value!r}")
+    return value.strip()
+
+
+def base_topic(topic: str) -> str:
+    """An image topic without its transport's name."""
+    return re.sub(r"/compressed(Depth)?$", "", topic)
+
+
+def load_message_filters() -> Any:
+    try:
+        return importlib.import_module("message_filters")
+    except ImportError:
+        raise InputError(
+            "sync.policy needs message_filters: apt install ros-$ROS_DISTRO-message-filters, or use nearest"
+        ) from None
+
+
+def _parameter(*arguments: Any, **options: Any) -> Any:
+    return field(metadata={"spec": Spec(*arguments, **options)})
+
+
+@dataclass(frozen=True)
+class CameraSettings:
+    topic: str = _parameter("{camera}/image_raw", "The image topic. A camera_info beside it is used too.", parse=_topic)
+    transport: str = _parameter("raw", "How the pictures travel. Its name is added to the topic.", choices=TRANSPORTS)
+    time_offset: float = _parameter(
+        0.0, "Seconds added to its stamps, which are then trusted. 0 measures.", (-4e9, 4e9)
+    )
+    pose: tuple[float, ...] = _parameter(
+        "", "Its optical frame in the colour camera's: x, y, z (m), roll, pitch, yaw (rad).", parse=read_numbers
+    )
+    homography: tuple[float, ...] = _parameter(
+        "", "Nine numbers that take its pixels to colour pixels.", parse=read_numbers
+    )
+    info_file: str = _parameter("", "A ROS calibration file to use in place of camera_info.")
+    ignore_mask: str = _parameter("", "A picture that is white where the camera sees the robot itself.")
+    scale: float = _parameter(
+        0.0, "Metres for each unit. 0 means millimetres in integers and metres in floats.", (0, 1000)
+    )
+
+    @property
+    def image_topic(self) -> str:
+        return self.base_topic if self.actual_transport == "raw" else f"{self.base_topic}/{self.actual_transport}"
+
+    @property
+    def actual_transport(self) -> str:
+        """A topic that ends in a transport's name needs no `transport`."""
+        return next((name for name in TRANSPORTS[1:] if self.topic.endswith(f"/{name}")), self.transport)
+
+    @property
+    def base_topic(self) -> str:
+        return base_topic(self.topic)
+
+    @property
+    def source(self) -> tuple[str, float]:
+        """If this changes, what was learnt about the camera no longer holds."""
+        return self.image_topic, self.time_offset
+
+    def placement(self) -> Placement:
+        ignore = IgnoreMask(read_mask(Path(self.ignore_mask).expanduser())) if self.ignore_mask else None
+        lens = Lens.from_file(Path(self.info_file).expanduser()) if self.info_file else None
+        return Placement(lens, self.pose, self.homography, ignore=ignore)
+
+
+@dataclass(frozen=True)
+class SyncSettings:
+    policy: str = _parameter("nearest", "How frames are matched in time.", choices=("nearest", "message_filters"))
+    max_lag: float = _parameter(0.5, "Stamps further off than this many seconds are paired by arrival.", (0.01, 5))
+    slop: float = _parameter(0.0, "For message_filters: seconds that a set may span. 0 fits the rates.", (0, 5))
+    queue_size: int = _parameter(30, "For message_filters: frames kept for each camera.", (1, 100))
+
+
+@dataclass(frozen=True)
+class Settings:
+    cameras: dict[str, CameraSettings]
+    placements: dict[str, Placement]
+    sync: SyncSettings
+    active_modalities: tuple[str, ...] = _parameter(
+        list(CAMERAS), "The cameras to use. An empty list pauses.", parse=_modalities
+    )
+    model: str = _parameter("fast", "fast, accurate, or the path of a checkpoint.")
+    device: str = _parameter("auto", "auto, cpu, cuda or cuda:N.", parse=lambda value: check_device(str(value)))
+    threads: int = _parameter(0, "The network's threads on a CPU. 0 follows the affinity and CPU quota.", (0, 1024))
+    autostart: bool = _parameter(True, "Configure and activate at the start. false waits for a lifecycle manager.")
+    require_all: bool = _parameter(False, "Publish nothing unless every active camera is in the set.")
+    target_fps: float = _parameter(0.0, "Use the most accurate cameras that hold this rate. 0 uses all.", (0, 1000))
+    max_fps: float = _parameter(0.0, "The most masks a second. 0 is no limit.", (0, 1000))
+    threshold: float = _parameter(0.5, "The probability above which the overlay and objects count a pixel.", (0, 1))
+    min_area: float = _parameter(0.001, "The least share of the picture that an object covers.", (0, 1))
+    frame_axes: str = _parameter(
+        "optical", "The axes of a camera frame that has no `optical` in its name.", choices=("optical", "x_forward")
+    )
+    overlay_size: int = _parameter(640, "The overlay's longest side at most, in pixels.", (64, 8192))
+    overlay_fps: float = _parameter(15.0, "The most overlays a second. 0 is no limit.", (0, 1000))
+
+
+def _specs(kind: type, prefix: str = "") -> Iterator[tuple[str, Spec]]:
+    for found in fields(kind):
+        if spec := found.metadata.get("spec"):
+            default = spec.default.format(camera=prefix[:-1]) if isinstance(spec.default, str) else spec.default
+            yield prefix + found.name, spec._replace(default=default)
+
+
+# The colour camera is what the others are placed against, and only depth has units.
+_MEANINGLESS = {"rgb.pose": (), "rgb.homography": (), "rgb.scale": 0.0, "thermal.scale": 0.0}
+SPECS = {
+    name: spec
+    for kind, prefix in ((Settings, ""), (SyncSettings, "sync."), *((CameraSettings, f"{c}.") for c in CAMERAS))
+    for name, spec in _specs(kind, prefix)
+    if name not in _MEANINGLESS
+}
+
+
+def make_settings(values: Mapping[str, Any]) -> Settings:
+    """Check parameter values by their dotted names. Those not given take their defaults."""
+    for name in values:
+        if name not in SPECS:
+            raise InputError(unknown_parameter(name))
+    read: dict[str, Any] = dict(_MEANINGLESS)
+    for name, spec in SPECS.items():
+        try:
+            read[name] = spec.read(values.get(name, spec.default))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+
+    def group(prefix: str) -> dict[str, Any]:
+        return {name.rpartition(".")[2]: value for name, value in read.items() if name.rpartition(".")[0] == prefix}
+
+    cameras, placements = {name: CameraSettings(**group(name)) for name in CAMERAS}, {}
+    for name, camera in cameras.items():
+        try:
+            placements[name] = camera.placement()
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    return Settings(cameras, placements, SyncSettings(**group("sync")), **group(""))
+
+
+def unknown_parameter(name: str) -> str:
+    close = difflib.get_close_matches(name, SPECS, 1)
+    return f"unknown parameter {name!r}" + (f"; did you mean {close[0]}?" if close else "")

@@ -1,0 +1,1 @@
+"""Which jobs run, with which cameras and model, and the thread that runs them."""

@@ -1,0 +1,1 @@
+"""The `amsod` command. Nothing here runs in the node."""

@@ -1,0 +1,107 @@
+"""Where a bag's results go: a new bag, PNGs or a video."""
+
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import cv2
+import numpy as np
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from amsod_ros.inputs.frames import Frame
+from amsod_ros.scheduling.pipeline import Result
+from amsod_tools.bags.reader import TYPES
+from msn_core import InputError
+from msn_core.sensors.files import write_png
+from msn_core.sensors.view import Array
+
+VIDEO_CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
+
+
+class PngWriter:
+    """Masks named by their number and stamp, since a stamp may come twice."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._count = folder, 0
+
+    def write(self, result: Result, reference: Frame) -> None:
+        stamp = reference.header.stamp
+        write_png(self._folder / f"{self._count:06}_{stamp.sec}.{stamp.nanosec:09}.png", result.mask)
+        self._count += 1
+
+    def close(self) -> None:
+        """Each file is complete as soon as it is written."""
+
+
+class BagWriter:
+    """`/saliency/mask` and `/saliency/status`, recorded at their reference frames' times."""
+
+    def __init__(self, folder: Path, *, sqlite: bool) -> None:
+        if folder.is_dir():
+            folder.rmdir()  # It is empty, and rosbags insists on making it.
+        # Version 8 is the newest whose metadata Humble reads.
+        self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.SQLITE3 if sqlite else StoragePlugin.MCAP)
+        self._writer.open()
+        self._masks = self._writer.add_connection("/saliency/mask", "sensor_msgs/msg/Image", typestore=TYPES)
+        self._statuses = self._writer.add_connection(
+            "/saliency/status", "diagnostic_msgs/msg/DiagnosticArray", typestore=TYPES
+        )
+
+    def write(self, result: Result, reference: Frame) -> None:
+        types: Any = TYPES.types
+        width, height = result.rig.size
+        values = {"modalities": result.modalities, "inference_ms": f"{result.inference_ms:.2f}"}
+        pairs = [types["diagnostic_msgs/msg/KeyValue"](*pair) for pair in values.items()]
+        status = types["diagnostic_msgs/msg/DiagnosticStatus"](0, "saliency", result.modalities, "", pairs)
+        for connection, fields in (
+            (self._masks, (height, width, "mono8", 0, width, result.mask.ravel())),
+            (self._statuses, ([status],)),
+        ):
+            message = types[connection.msgtype](reference.header, *fields)
+            self._writer.write(
+                connection, round(reference.arrival * 1e9), TYPES.serialize_cdr(message, connection.msgtype)
+            )
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class VideoWriter:
+    """One frame for each set, at the first one's size and at the rate of the first few."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path = path
+        self._waiting: list[tuple[float, Array]] = []
+        self._video: Any = None
+        self._size = (0, 0)
+
+    def write(self, result: Result, reference: Frame) -> None:
+        self.add(result.overlay(), reference.arrival)
+
+    def add(self, picture: Array, seconds: float) -> None:
+        self._waiting.append((seconds, picture))
+        if self._video or len(self._waiting) == 10:
+            self._flush()
+
+    def close(self) -> None:
+        if self._waiting:
+            self._flush()
+        if self._video:
+            self._video.release()
+
+    def _flush(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        if not self._video:
+            period = median(np.diff([seconds for seconds, _ in waiting])) if len(waiting) > 1 else 1.0
+            height, width = waiting[0][1].shape[:2]
+            self._size = width + width % 2, height + height % 2
+            codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[self._path.suffix.lower()])
+            self._video = cv2.VideoWriter(
+                str(self._path.resolve()), codec, round(1 / np.clip(period, 1 / 120, 1), 2), self._size
+            )
+            if not self._video.isOpened():
+                raise InputError(f"cannot write the video {self._path}")
+        for _, picture in waiting:
+            self._video.write(cv2.cvtColor(cv2.resize(picture, self._size), cv2.COLOR_RGB2BGR))

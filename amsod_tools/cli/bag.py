@@ -1,0 +1,85 @@
+from contextlib import closing
+from enum import Enum
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from amsod_ros.inputs.intake import Intake
+from amsod_ros.scheduling.pipeline import Pipeline
+from amsod_tools.cli.shared import (
+    MaybeDevice,
+    MaybeModel,
+    Modalities,
+    ParamsFile,
+    ProgressBar,
+    complain,
+    markdown_table,
+    parameter_values,
+)
+from msn_core import InputError, Predictor
+
+Topic = Annotated[str | None, typer.Option(help="With no topic given, all are guessed.")]
+
+
+class Format(str, Enum):
+    mcap = "mcap"
+    sqlite = "sqlite"
+    png = "png"
+
+
+def bag(
+    path: Annotated[Path, typer.Argument(help="A rosbag2 folder, or one .mcap or .db3 file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder, or a .mp4 or .avi for a video.")],
+    form: Annotated[Format, typer.Option("--format", help="What goes in the folder.")] = Format.mcap,
+    compare: Annotated[bool, typer.Option("--compare", help="A video of all subsets, and a table of them.")] = False,
+    rgb_topic: Topic = None,
+    depth_topic: Topic = None,
+    thermal_topic: Topic = None,
+    modalities: Modalities = None,
+    model: MaybeModel = None,
+    device: MaybeDevice = None,
+    params_file: ParamsFile = None,
+) -> None:
+    """Run every frame of a bag through the node's matching and model. It needs no ROS."""
+    from amsod_tools.bags.compare import Comparison
+    from amsod_tools.bags.playback import matched_sets, settings_for
+    from amsod_tools.bags.reader import Bag
+    from amsod_tools.bags.writers import VIDEO_CODECS, BagWriter, PngWriter, VideoWriter
+
+    is_video = output.suffix.lower() in VIDEO_CODECS
+    if compare and not is_video:
+        raise InputError(f"--compare writes a video, so the output must end in {' or '.join(VIDEO_CODECS)}")
+    if output.is_file() or (output.is_dir() and any(output.iterdir())):
+        raise InputError(f"{output} already exists, and is never overwritten; choose another output")
+    source = Bag(path)
+    options = {"rgb.topic": rgb_topic, "depth.topic": depth_topic, "thermal.topic": thermal_topic}
+    options |= {"active_modalities": modalities, "model": model, "device": device}
+    settings = settings_for(source, parameter_values(params_file, options))
+    topics = {name: settings.cameras[name].topic for name in settings.active_modalities}
+    print("; ".join(f"{name} from {topic}" for name, topic in topics.items()), flush=True)
+    intake, pipeline = Intake(settings), Pipeline(Predictor(settings.model, settings.device, threads=settings.threads))
+    writer: Comparison | VideoWriter | PngWriter | BagWriter
+    if is_video:
+        writer = Comparison(pipeline.predictor, settings.active_modalities, output) if compare else VideoWriter(output)
+    else:
+        writer = PngWriter(output) if form is Format.png else BagWriter(output, sqlite=form is Format.sqlite)
+    total, read, masks = sum(source.topics[topic][1] for topic in topics.values()), count(1), 0
+    with closing(writer), ProgressBar() as progress:
+        for matched in matched_sets(source, intake, lambda: progress("frames", next(read), total)):
+            writer.write(pipeline.process(matched, settings, intake.lenses), matched.reference)
+            masks += 1
+    problems = [f"{source.damage}; what came before was kept"] if source.damage else []
+    for name, topic in topics.items():
+        if (health := intake.matcher.health[name]).bad_frames:
+            problems.append(f"skipped {health.bad_frames} undecodable frame(s) on {topic}; the last: {health.error}")
+    for problem in problems:
+        complain(problem)
+    masks = writer.compared if isinstance(writer, Comparison) else masks
+    if not masks:
+        raise InputError("no frames could be matched" + (" from all the cameras at once" if compare else ""))
+    if isinstance(writer, Comparison):
+        print(markdown_table(writer.table()))
+    print(f"wrote {masks} frame(s) to {output}")
+    raise typer.Exit(1 if problems else 0)

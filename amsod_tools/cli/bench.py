@@ -1,0 +1,126 @@
+import json
+import platform
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from amsod_tools.bench.timing import Row, time_in_turns
+from amsod_tools.cli.shared import Device, JsonFile, markdown_table
+from msn_core import InputError, Predictor
+from msn_core.parallel import allowed_cores
+from msn_core.sensors.prepare import check_size
+
+# In the order of running: those that report this process's memory come before those that import torch.
+INTERFACES = ("predictor", "registered", "predict", "bag", "evaluate")
+LIVE = ("node", "node-sizes", "latency", "switches")
+PARTS = (*INTERFACES, "network", *LIVE, "train")
+SIZES = ("160x120", "640x480", "1280x720", "1920x1080", "3840x2160")
+
+
+class _Plan(NamedTuple):
+    predictor: Predictor
+    device: str
+    sizes: list[tuple[int, int]]
+    seconds: float
+    thermal_rate: float
+
+
+def bench(
+    parts: Annotated[
+        list[str] | None, typer.Argument(help=f"all, or any of {', '.join(PARTS)}. [default: predictor network]")
+    ] = None,
+    model: Annotated[
+        str, typer.Option(help="fast, accurate, paper (untrained), or the path of a checkpoint.")
+    ] = "fast",
+    device: Device = "auto",
+    seconds: Annotated[float, typer.Option(min=0.01, help="Scales how long each row is timed.")] = 1,
+    size: Annotated[list[str] | None, typer.Option(help=f"Only this size. [default: {', '.join(SIZES)}]")] = None,
+    peer: Annotated[
+        list[Path] | None, typer.Option(exists=True, help="Also time this .onnx graph or .pt2 program on the CPU.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Also draw accuracy against speed into this picture.")] = None,
+    thermal_rate: Annotated[float, typer.Option(min=1, max=60, help="For `switches`; the others run at 30 Hz.")] = 9,
+    json_file: JsonFile = None,
+) -> None:
+    """Measure speed and memory. Run it on an idle machine. node, node-sizes, latency and switches need ROS."""
+    wanted = list(PARTS) if parts == ["all"] else parts or ["predictor", "network"]
+    if unknown := [part for part in wanted if part not in PARTS]:
+        raise InputError(f"unknown part {unknown[0]!r}; use all, or any of {', '.join(PARTS)}")
+    sizes = [_read_size(text) for text in size or SIZES]
+    with TemporaryDirectory() as folder:
+        predictor = Predictor(_untrained(model, Path(folder)) if model == "paper" else model, device)
+        machine = f"{platform.machine()}, {allowed_cores()} cores"
+        figures: dict[str, Any] = {"model": model, "device": predictor.device, "machine": machine}
+        print(f"{model} on {predictor.device}; {machine}", flush=True)
+
+        def show(name: str, rows: Iterable[Row]) -> None:
+            figures[name] = list(rows)
+            print(f"\n{name}\n{markdown_table(figures[name])}", flush=True)
+            if json_file:
+                json_file.write_text(json.dumps(figures, indent=1))
+
+        for part in sorted(set(wanted), key=PARTS.index):
+            show(part, _measure(part, _Plan(predictor, device, sizes, seconds, thermal_rate)))
+        if peer:
+            from amsod_tools.bench.peers import peers
+
+            show("peers", peers(Predictor(predictor.checkpoint.path, "cpu"), peer, 5 * seconds))
+        if plot:
+            from amsod_tools.bench.chart import chart
+
+            models = {name: Predictor(name, device) for name in ("fast", "accurate") if name != model}
+            graphs = [path for path in peer or () if path.suffix == ".onnx"]
+            show("plot", chart({Path(model).stem: predictor} | models, graphs, seconds, plot))
+
+
+def _untrained(recipe: str, folder: Path) -> Path:
+    from amsod_tools.bench.network import untrained
+
+    return untrained(recipe, folder)
+
+
+def _read_size(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+) ?x ?(\d+)", text.strip().lower())):
+        raise InputError(f"a size is written as 640x480, not {text!r}")
+    check_size(int(found[1]), int(found[2]))
+    return int(found[1]), int(found[2])
+
+
+def _measure(part: str, plan: _Plan) -> Iterable[Row]:
+    """Each part imports its own libraries, so that it runs where the others' are missing."""
+    if part in LIVE:
+        return _measure_live(part, plan)
+    if part in INTERFACES:
+        from amsod_tools.bench.interfaces import measure
+
+        return measure(part, plan.predictor, plan.sizes, plan.seconds)
+    if part == "train":
+        from amsod_tools.bench.training import steps
+
+        return steps(plan.predictor.checkpoint, plan.sizes, max(2, round(5 * plan.seconds)))
+    from amsod_tools.bench.network import network
+
+    return network(plan.predictor, Predictor(plan.predictor.checkpoint.path, plan.device, eager=True), plan.seconds)
+
+
+def _measure_live(part: str, plan: _Plan) -> Iterable[Row]:
+    from amsod_tools.bench import live
+    from amsod_tools.rehearsal.processes import isolate
+
+    isolate()
+    parameters = {"model": str(plan.predictor.checkpoint.path), "device": plan.device}
+    if part == "node":
+        return live.loads(parameters, 8 * plan.seconds)
+    if part == "node-sizes":
+        return live.at_sizes(parameters, plan.sizes, 1.5 * plan.seconds)
+    if part == "switches":
+        return live.switches(parameters, 3 * plan.seconds, plan.thermal_rate)
+    from amsod_tools.bench.network import network_run
+
+    # Most sets reuse the thermal camera's features, so the median one encodes only these two.
+    network = time_in_turns({part: network_run(plan.predictor, ("rgb", "depth"))}, plan.seconds)[part]
+    return live.against_rivals(parameters, network.p50, 12 * plan.seconds)

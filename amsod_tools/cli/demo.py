@@ -1,0 +1,70 @@
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import cv2
+import typer
+from PIL import Image as Picture
+
+from amsod_ros.inputs.decode import decode_raw
+from amsod_tools.cli.shared import Device, Model, markdown_table
+from msn_core.modalities import parse_subset
+from msn_core.sensors.view import Array
+
+FRAMES_PER_SUBSET, ANIMATION_SIZE = 8, (400, 300)
+
+
+def demo(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The animation to write.")] = Path("demo.gif"),
+    model: Model = "fast",
+    device: Device = "auto",
+    seconds: Annotated[float, typer.Option(min=0.5, help="How long to run each subset.")] = 2,
+) -> None:
+    """Run the node and three cameras on this machine, and switch through all seven subsets."""
+    from sensor_msgs.msg import Image
+
+    from amsod_tools.rehearsal.probe import Probe, wait_for
+    from amsod_tools.rehearsal.processes import isolate, running, start_node, start_replay
+    from amsod_tools.rehearsal.scene import write_clip
+    from amsod_tools.rehearsal.tour import ROUTE, visit
+
+    isolate()
+    print("cameras: real colour and depth at 640x480, 30 Hz; simulated thermal at 160x120, 9 Hz", flush=True)
+    rows, frames = [], []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(start_node({"model": model, "device": device, "overlay_size": ANIMATION_SIZE[0]})) as node,
+        running(start_replay(write_clip(Path(folder), 90), "--thermal-rate", "9", "--fov", "37")),
+        closing(Probe()) as probe,
+    ):
+        overlays = probe.listen(Image, "saliency/overlay", keep=FRAMES_PER_SUBSET)
+        wait_for(lambda: probe.statuses or node.child.poll() is not None, 300, "the node to start")
+        probe.next_status(ROUTE[-1], timeout=10)
+        print(next(line.partition("]: ")[2] for line in node.log.splitlines() if "running" in line), flush=True)
+        for names in ROUTE:
+            stop = visit(probe, parse_subset(names), seconds)
+            rows.append(
+                {
+                    "cameras": stop.cameras,
+                    "masks/s": f"{stop.masks_per_second:.1f}",
+                    "inference ms": f"{stop.inference_ms:.1f}",
+                    "latency ms": f"{stop.latency_ms:.1f}",
+                    "switch ms": f"{stop.switch_ms:.0f}",
+                }
+            )
+            frames += [_frame(message, simulated="thermal" in names) for message in overlays.copy()]
+    print(markdown_table(rows))
+    output.parent.mkdir(parents=True, exist_ok=True)
+    frames[0].save(output, "GIF", save_all=True, append_images=frames[1:], duration=130, loop=0)
+    print(f"wrote {output}")
+
+
+def _frame(message: Any, *, simulated: bool) -> Picture.Image:
+    picture: Array = cv2.resize(decode_raw(message), ANIMATION_SIZE, interpolation=cv2.INTER_AREA)
+    if simulated:
+        picture[:18, -150:] //= 3
+        cv2.putText(
+            picture, "thermal is simulated", (ANIMATION_SIZE[0] - 143, 13), 0, 0.42, (255, 255, 255), 1, cv2.LINE_AA
+        )
+    return Picture.fromarray(picture)

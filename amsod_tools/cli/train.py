@@ -1,0 +1,59 @@
+import json
+from dataclasses import asdict, replace
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from safetensors import SafetensorError
+
+from amsod_tools.cli.shared import ProgressBar
+from msn_core import ModelError, Predictor
+from msn_core.model.checkpoint import Checkpoint
+
+
+class Precision(str, Enum):
+    fp32 = "fp32"
+    bf16 = "bf16"
+    fp16 = "fp16"
+
+
+def train(
+    data: Annotated[Path, typer.Option(help="A folder with RGB, D, T and GT, or one of sets as <set>/train/...")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder. A run that is there goes on.")],
+    recipe: Annotated[str, typer.Argument(help="fast, accurate, paper, a YAML file, or a run's folder.")] = "fast",
+    start: Annotated[
+        str | None, typer.Option("--from", help="Start from this model's architecture and weights.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Train for this many steps in all.")] = None,
+    overrides: Annotated[list[str] | None, typer.Option("--set", help="Change the recipe, as in seed=1.")] = None,
+    precision: Annotated[Precision, typer.Option(help="bf16 is faster on recent CPUs and GPUs.")] = Precision.fp32,
+    compiled: Annotated[
+        bool, typer.Option("--compile", help="Use torch.compile: minutes to start, then faster.")
+    ] = False,
+    save_every: Annotated[float, typer.Option(min=0, help="Seconds between checkpoints.")] = 60,
+) -> None:
+    """Train a model into OUTPUT/model.safetensors. Run it under torchrun for several processes."""
+    from msn_core.evaluation.scoring import validation_accuracy
+    from msn_core.training.recipe import load_recipe
+    from msn_core.training.trainer import Trainer
+
+    first = Checkpoint.open(start) if start else None
+    architecture = [f"model={json.dumps(asdict(first.config))}"] if first else []
+    plan = load_recipe(recipe, [*architecture, *(overrides or ()), *([f"steps={steps}"] if steps else ())])
+    trainer = Trainer(plan, data, output, start=first, precision=precision.value)
+    leads = trainer.accelerator.is_main_process
+    if leads:
+        scenes = sum(len(source.data.scenes) for source in trainer.sources)
+        print(f"training on {scenes} scenes, on {trainer.accelerator.device}, from step {trainer.step}", flush=True)
+    with ProgressBar() as progress:
+        try:
+            checkpoint = trainer.run(progress if leads else lambda *_: None, compiled=compiled, save_every=save_every)
+        except SafetensorError as error:  # It is not an OSError, even for a full disk.
+            raise ModelError(f"cannot write to or read {output} ({error}); the last checkpoint is kept") from None
+    if leads:
+        # Not the sets that a model labelled, which would only measure agreement with that model.
+        labelled = [source.data.folder for source in trainer.sources if source.data.labels == "GT"]
+        accuracy = validation_accuracy(Predictor(checkpoint.path, eager=not plan.model.frozen_backbone), labelled)
+        replace(checkpoint, accuracy=accuracy).rewrite()
+        print(f"wrote {checkpoint.path}; validation S-measure: {json.dumps(accuracy)}")

@@ -1,0 +1,106 @@
+"""The CPU engine: OpenVINO, in bf16 where the processor has it and in fp32 elsewhere."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.config import LEVELS
+from msn_core.runtime.graphs.cache import exported_graphs
+from msn_core.runtime.quiet_openvino import ov
+from msn_core.sensors.view import Array, View
+
+log = logging.getLogger(__name__)
+
+FEATURES = 2 * LEVELS
+
+
+def cpu_settings(core: Any, threads: int) -> dict[str, Any]:
+    # OpenVINO's default is bf16 only where the arithmetic is native; its list of capabilities also has processors
+    # that can merely convert it. Never fp16, the default on Arm: fusion's floors vanish in it.
+    bf16 = core.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
+    return {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_CPU_PINNING": False,
+    }
+
+
+class _Graph:
+    """A compiled graph, which hands features over in the precision that they are computed in."""
+
+    def __init__(self, core: Any, model: Any, settings: dict[str, Any], *, encodes: bool) -> None:
+        steps = ov.preprocess.PrePostProcessor(model)
+        # A decoder's inputs are named <camera>.<place among that camera's tensors>.
+        self.sources = [] if encodes else [tuple(map(int, port.any_name.split("."))) for port in model.inputs]
+        ends = [steps.input(port) for port, (_, place) in enumerate(self.sources) if place < FEATURES]
+        for end in [steps.output(place) for place in range(FEATURES)] if encodes else ends:
+            end.tensor().set_element_type(getattr(ov.Type, settings["INFERENCE_PRECISION_HINT"]))
+        self.request = core.compile_model(steps.build(), "CPU", settings).create_infer_request()
+        self.inputs = [tensor.data for tensor in self.request.input_tensors] if encodes else []
+        self.outputs = self.request.output_tensors
+
+
+class OpenVinoEngine:
+    """Compiles each graph on its first use. Features stay in the encoders' buffers, which the decoders read."""
+
+    def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
+        self._checkpoint, self._threads, self._core = checkpoint, threads, ov.Core()
+        self._settings = cpu_settings(self._core, threads)
+        self.description = f"cpu (OpenVINO, {self._settings['INFERENCE_PRECISION_HINT'].replace('f32', 'fp32')})"
+        self._folder = exported_graphs(checkpoint)
+        # Only a small network has encoders that skip coverage.
+        self._small = (self._folder / f"encode-{checkpoint.config.modalities[0]}.onnx").exists()
+        self._running: list[_Graph] = []
+        self._graphs: dict[str, _Graph] = {}
+        finest = checkpoint.config.grids[0]
+        self._all_seen = ov.Tensor(np.ones((1, 1, finest, finest), np.float32))
+
+    def encode(self, modality: str, view: View, *, more: bool = False) -> list[Any]:
+        whole = view.coverage is None and self._small
+        graph = self._graph(f"encode-{modality}{'' if whole else '-partial'}")
+        if graph in self._running:  # The last scene failed before it was decoded.
+            self._wait()
+        graph.inputs[0][0] = view.pixels
+        if not whole:
+            graph.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
+        if more and self._small and self._threads > 1:
+            graph.request.start_async()
+            self._running.append(graph)
+        else:
+            graph.request.infer(share_outputs=True)
+        return graph.outputs[:FEATURES] if view.coverage is None else graph.outputs
+
+    def decode(self, features: Sequence[list[Any]]) -> Array:
+        partial = len(features) > 1 and any(len(tensors) > FEATURES for tensors in features)
+        graph = self._graph(f"decode-{len(features)}{'-partial' if partial else ''}")
+        padded = [[*tensors, self._all_seen] for tensors in features]
+        graph.request.set_input_tensors(
+            {port: padded[camera][place] for port, (camera, place) in enumerate(graph.sources)}
+        )
+        self._wait()
+        graph.request.infer(share_outputs=True)
+        return graph.outputs[0].data[0, 0].copy()
+
+    def _wait(self) -> None:
+        while self._running:
+            self._running.pop().request.wait()
+
+    def _graph(self, name: str) -> _Graph:
+        if name not in self._graphs:
+            try:
+                model = self._core.read_model(self._folder / f"{name}.onnx")
+            except RuntimeError:
+                log.warning("the cached graphs in %s are damaged; writing them again", self._folder)
+                shutil.rmtree(self._folder, ignore_errors=True)
+                self._folder = exported_graphs(self._checkpoint)
+                model = self._core.read_model(self._folder / f"{name}.onnx")
+            encodes, settings = name.startswith("encode"), self._settings
+            if encodes and self._small:  # Its layers are too brief to share out well, so cameras run side by side.
+                settings = settings | {"INFERENCE_NUM_THREADS": max(1, self._threads // 2)}
+            self._graphs[name] = _Graph(self._core, model, settings, encodes=encodes)
+        return self._graphs[name]

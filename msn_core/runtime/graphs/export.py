@@ -1,0 +1,51 @@
+"""Writes the CPU engine's graphs: `python -m msn_core.runtime.graphs.export MODEL FOLDER`."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from msn_core.errors import AmsodError
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.msn import MSN
+from msn_core.model.weights import load_network
+from msn_core.runtime.graphs.halves import DecodeHalf, EncodeHalf, blank_input
+
+# A second encoder that skips coverage is a fifth faster for a small network, and only takes memory for a large one.
+SMALL_NETWORK = 5_000_000
+
+
+def write_onnx(module: nn.Module, inputs: Sequence[Tensor], path: Path, **names: Any) -> None:
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # Tracing warns that sizes become constants, as they are meant to.
+        # The tracing exporter takes a second for a graph where torch.export takes ten.
+        torch.onnx.export(module, tuple(inputs), str(path), dynamo=False, opset_version=17, **names)
+
+
+def write_halves(network: MSN, folder: Path) -> None:
+    small = sum(parameter.numel() for parameter in network.parameters()) < SMALL_NETWORK
+    for modality in network.config.modalities:
+        half, inputs = EncodeHalf(network, modality), blank_input(network, modality)
+        write_onnx(half, inputs, folder / f"encode-{modality}-partial.onnx")
+        if small:
+            write_onnx(half, inputs[:1], folder / f"encode-{modality}.onnx")
+    with torch.no_grad():
+        features = half(*inputs)
+    for count in range(1, len(network.config.modalities) + 1):
+        for name, tensors in ((f"decode-{count}", features[:-1]), (f"decode-{count}-partial", features)):
+            if count > 1 or tensors is not features:
+                # A lone camera's keys and queries go unused, and the exporter would drop them unnamed.
+                names = [f"{camera}.{index}" for camera in range(count) for index in range(len(tensors))]
+                copies = [tensor.clone() for _ in range(count) for tensor in tensors]
+                write_onnx(DecodeHalf(network, count), copies, folder / f"{name}.onnx", input_names=names)
+
+
+if __name__ == "__main__":
+    try:
+        write_halves(load_network(Checkpoint.open(sys.argv[1])), Path(sys.argv[2]))
+    except AmsodError as error:
+        sys.exit(str(error))
