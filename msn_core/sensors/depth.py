@@ -1,10 +1,11 @@
-"""Depth pictures: uint16 millimetres, float metres, or uint8 with near = bright."""
+"""Depth pictures: uint16 millimetres, float metres, or uint8 of either polarity."""
 
 import cv2
 import numpy as np
 
 from msn_core.errors import InputError
 from msn_core.sensors.colour import is_grey
+from msn_core.sensors.limits import robust_limits
 from msn_core.sensors.view import Array, View, fill_holes, shrink
 
 # The least range that is stretched to full contrast, so that a flat wall does not become noise.
@@ -13,6 +14,15 @@ LEAST_GREY_SPAN = 32
 # A hole counts as unseen where less than this share of its neighbourhood was measured.
 LEAST_MEASURED = 0.1
 RELIEF_GAIN = 5
+WILD_SPANS = 3
+# Holes that reach the picture's edge fade into "beyond range" as their share of it grows between these two.
+BACKGROUND_SHARES = (0.1, 0.18)
+# Measurements that span this much of the picture are the camera's whole view, and what is around them is its margin.
+LEAST_VIEW = 0.4
+# What is beyond range is drawn at twice the farthest distance measured, and what is too near at half the nearest.
+OUT_OF_RANGE = 2.0
+# Sparse depth is filled on a grid of this side, across gaps of up to a tenth of the picture.
+DENSE_SIDE, WIDEST_GAP = 256, 25
 
 
 def to_metres(depth: Array) -> Array:
@@ -28,33 +38,112 @@ def single_channel(depth: Array) -> Array:
     return depth if depth.ndim == 2 else depth[..., 0]
 
 
+def densify(depth: Array) -> Array:
+    """Metric depth as it is or, if it holds only scattered points or lines, as metres with the gaps filled."""
+    if depth.dtype == np.uint8 or not _is_sparse(depth):
+        return depth
+    metres, grid = to_metres(depth), (DENSE_SIDE, DENSE_SIDE)
+    valid = (metres > 0).astype(np.float32)
+    total, measured = (
+        cv2.resize(values, grid, interpolation=cv2.INTER_AREA) for values in (valid / np.maximum(metres, 1e-3), valid)
+    )
+    seen = cv2.morphologyEx((measured > 0).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((WIDEST_GAP,) * 2, np.uint8))
+    dense = seen / np.maximum(fill_holes(total, measured), 1e-6)
+    return cv2.resize(dense, depth.shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+
+def _is_sparse(depth: Array) -> bool:
+    """Judged on bands of adjacent rows, since any regular sample could fall in step with the points."""
+    if len(depth) < 3:
+        return False
+    rows = np.linspace(1, len(depth) - 2, 16).astype(int)[:, None] + (-1, 0, 1)
+    bands = depth[rows.ravel()]
+    valid = ((bands > 0) & (bands < 65535)).view(np.uint8)
+    count, solid = np.count_nonzero(valid), 3 * np.count_nonzero(cv2.erode(valid, np.ones((3, 3), np.uint8))[1::3])
+    # With no valid pixel in the bands, a lidar's lines may lie between them.
+    return bool(count < 0.6 * valid.size and solid < 0.3 * count if count else not np.isinf(bands).any())
+
+
 def prepare_depth(depth: Array, side: int) -> View:
     """Nearness (inverse depth, stretched) in two channels and its local relief in the third.
 
-    Small holes are filled from around them. Large ones are filled too, but count as unseen.
+    Small holes are filled from around them. Large ones count as unseen, and are filled too unless out of range.
     """
     depth = single_channel(depth)
     if depth.dtype == np.uint8:
-        nearness = shrink(depth, side).astype(np.float32)
-        return View(_to_pixels(nearness, nearness[::3, ::3], LEAST_GREY_SPAN))
+        grey = shrink(depth, side).astype(np.float32)
+        nearness = 255 - grey if _near_is_dark(grey) else grey
+        return View(_to_pixels(nearness, *_limits(nearness[::3, ::3], LEAST_GREY_SPAN), LEAST_GREY_SPAN))
     # Nearest sampling, because interpolation would blend holes into real distances.
-    metres = to_metres(cv2.resize(depth, (2 * side, 2 * side), interpolation=cv2.INTER_NEAREST))
+    sampled = cv2.resize(densify(depth), (2 * side, 2 * side), interpolation=cv2.INTER_NEAREST)
+    metres = to_metres(sampled)
     valid = (metres > 0).astype(np.float32)
     total, measured = shrink(valid / np.maximum(metres, 1e-3), side), shrink(valid, side)
     nearness = fill_holes(total, measured)
     sample = nearness[::3, ::3][measured[::3, ::3] > 0]
     if not sample.size:
         return View(np.zeros((side, side, 3), np.uint8), np.zeros((side, side), np.float32))
+    least_span = LEAST_RELATIVE_SPAN * min(float(sample.mean()), 1.5 * float(np.median(sample[::7])))
+    low, high = _limits(sample, least_span)
+    if measured.min() == 0:
+        far, near = (
+            _solid(sampled[::2, ::2] == end) if sampled.dtype.kind == "f" else None for end in (np.inf, -np.inf)
+        )
+        if near is not None:  # REP 117: -inf is too near, and +inf beyond range. Both are measurements.
+            nearness, measured = np.where(near, np.float32(high * OUT_OF_RANGE), nearness), np.maximum(measured, near)
+        background = _background(measured == 0)
+        if far is not None:
+            background, measured = far if background is None else np.maximum(background, far), np.maximum(measured, far)
+        if background is not None:
+            nearness = nearness + background * (np.float32(low / OUT_OF_RANGE) - nearness)
+            low -= (low - low / OUT_OF_RANGE) * float(background.max())
     reach = side // 16 | 1
     coverage = np.minimum(cv2.blur(measured, (reach, reach)) / LEAST_MEASURED, 1).clip(min=0)
-    pixels = _to_pixels(nearness, sample, LEAST_RELATIVE_SPAN * float(sample.mean()))
-    return View(pixels, None if coverage.min() == 1 else coverage)
+    return View(_to_pixels(nearness, low, high, least_span), None if coverage.min() == 1 else coverage)
 
 
-def _to_pixels(nearness: Array, sample: Array, least_span: float) -> Array:
-    ordered = np.sort(sample, axis=None)
-    low, high = float(ordered[ordered.size // 200]), float(ordered[-1 - ordered.size // 200])
-    level = (nearness - (low + high) / 2) * (230 / max(high - low, least_span)) + 128
+def _solid(cells: Array) -> Array | None:
+    """1 in the regions of `cells`, less speckle and thin shadows; None if there are none."""
+    if not cells.any():
+        return None
+    regions = cv2.morphologyEx(cells.view(np.uint8), cv2.MORPH_OPEN, np.ones((len(cells) // 32 | 3,) * 2, np.uint8))
+    return regions if regions.any() else None
+
+
+def _background(holes: Array) -> Array | None:
+    """How surely each cell is beyond range, from 0 to 1. Most cameras send a plain hole for the sky or a far wall."""
+    least, sure = BACKGROUND_SHARES
+    if np.count_nonzero(holes) < least * holes.size or (regions := _solid(holes)) is None:
+        return None
+    framed = np.pad(regions, 1, constant_values=1)
+    cv2.floodFill(framed, None, (0, 0), (2,))  # type: ignore[call-overload]
+    outer, side = framed[1:-1, 1:-1] == 2, len(holes)
+    view = outer[: side * 3 // 4]  # Below this, holes are as often too near.
+    left, top, width, height = cv2.boundingRect((~holes).view(np.uint8))
+    if width * height > LEAST_VIEW * holes.size:
+        view = view[top if top + height < side else 0 : top + height, left : left + width]
+    sureness = min((np.count_nonzero(view) / holes.size - least) / (sure - least), 1)
+    return outer * np.float32(sureness) if sureness > 0 else None
+
+
+def _near_is_dark(grey: Array) -> bool:
+    """Nearness mostly grows towards the bottom and the middle. Every term changes sign with the polarity.
+
+    The weights were fitted on NLPR's and MM5's training pictures. The models are trained to bear its mistakes.
+    """
+    small = cv2.resize(grey, (64, 64), interpolation=cv2.INTER_AREA)
+    small = (small - small.mean()) / (small.std() + 1e-6)
+    floor_slope = np.sign(np.diff(small[40:], axis=0)).mean()
+    return bool(small[48:].mean() - small[:16].mean() + 1.5 * small[16:48, 16:48].mean() + 3 * floor_slope < 0)
+
+
+def _limits(sample: Array, least_span: float) -> tuple[float, float]:
+    return robust_limits(sample, tail=1 / 200, least_span=least_span, wild=WILD_SPANS)
+
+
+def _to_pixels(nearness: Array, low: float, high: float, least_span: float) -> Array:
+    # Clipped a little past white and black, or something very near would cast a wide shadow in the relief.
+    level = ((nearness - (low + high) / 2) * (230 / max(high - low, least_span)) + 128).clip(-64, 320)
     reach = nearness.shape[0] // 8 | 1
     # An object on a floor differs little from it in distance, but stands out of its slope.
     relief = (level - cv2.blur(level, (reach, reach))) * RELIEF_GAIN + 128
