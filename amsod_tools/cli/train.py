@@ -41,6 +41,8 @@ def train(
     first = Checkpoint.open(start) if start else None
     architecture = [f"model={json.dumps(asdict(first.config))}"] if first else []
     plan = load_recipe(recipe, [*architecture, *(overrides or ()), *([f"steps={steps}"] if steps else ())])
+    if not plan.turns:  # The other variants would not be trained, and would drift.
+        plan = plan.model_copy(update={"model": replace(plan.model, variants={})})
     trainer = Trainer(plan, data, output, start=first, precision=precision.value)
     leads = trainer.accelerator.is_main_process
     if leads:
@@ -54,6 +56,10 @@ def train(
     if leads:
         # Not the sets that a model labelled, which would only measure agreement with that model.
         labelled = [source.data.folder for source in trainer.sources if source.data.labels == "GT"]
-        accuracy = validation_accuracy(Predictor(checkpoint.path, eager=not plan.model.frozen_backbone), labelled)
-        replace(checkpoint, accuracy=accuracy).rewrite()
+        accuracy, *others = (
+            validation_accuracy(Predictor(model, eager=not plan.model.frozen_backbone), labelled)
+            for model in (str(checkpoint.path), *(f"{checkpoint.path}@{name}" for name in plan.model.variants))
+        )
+        variants = dict(zip(plan.model.variants, others, strict=True))
+        replace(checkpoint, accuracy=accuracy, variant_accuracy=variants).rewrite()
         print(f"wrote {checkpoint.path}; validation S-measure: {json.dumps(accuracy)}")

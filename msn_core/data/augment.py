@@ -5,18 +5,23 @@ import numpy as np
 from numpy.random import Generator
 
 from msn_core.data.simulate import smooth_noise
+from msn_core.data.textures import bare_ground, texture
+from msn_core.model.config import Kind
 from msn_core.sensors.depth import to_metres
 from msn_core.sensors.view import Array, View, shrink, warp
 
 
-def add_flaws(modality: str, picture: Array, rng: Generator) -> Array:
-    return {"depth": _flaw_depth, "thermal": _flaw_thermal}.get(modality, _flaw_colour)(picture, rng)
+def add_flaws(kind: Kind, picture: Array, mask: Array, rng: Generator) -> Array:
+    if kind == "depth":
+        return _flaw_depth(picture, mask, rng)
+    return _flaw_thermal(picture, rng) if kind == "thermal" else _flaw_colour(picture, rng)
 
 
 def misregister(view: View, rng: Generator) -> View:
     """Shift a second camera a little; at times, let it see only part of the scene."""
     side = view.pixels.shape[0]
-    positions = np.indices((side, side), np.float32)[::-1].transpose(1, 2, 0) + rng.normal(0, side * 0.006, 2)
+    shift = rng.normal(0, side * rng.choice([0.006, 0.015]), 2)
+    positions = np.indices((side, side), np.float32)[::-1].transpose(1, 2, 0) + shift
     if rng.random() < 0.6:
         return warp(view, positions.astype(np.float32))
     left, top, right, bottom = (rng.uniform(0, 0.3, 4) * side).astype(int)
@@ -27,34 +32,62 @@ def misregister(view: View, rng: Generator) -> View:
     return View(pixels, seen if coverage is None else seen * coverage)
 
 
-def ruin(modality: str, picture: Array, rng: Generator) -> Array:
-    """Make a camera nearly useless: dark, blown out, blurred or mostly holes."""
-    side, kind = picture.shape[0], rng.random()
-    if kind < 0.2:
+def ruin(kind: Kind, picture: Array, rng: Generator) -> Array:
+    """Make a camera nearly useless: dark, blown out, blurred mostly holes, or sending nonsense."""
+    if rng.random() < 0.3:
+        return nonsense(kind, picture.shape[0], rng)
+    side, odds = picture.shape[0], rng.random()
+    if odds < 0.2:
         return cv2.resize(shrink(picture, int(rng.integers(4, 14))), (side, side), interpolation=cv2.INTER_LINEAR)
-    if modality == "depth" and picture.dtype != np.uint8:
-        return picture * (smooth_noise(side, 8, rng) > rng.uniform(0.5, 2))
-    if modality in ("depth", "thermal"):
-        return blank(modality, side, rng)
-    gain = rng.uniform(5, 20) if kind < 0.35 else rng.uniform(0, 0.08)
+    if kind == "depth" and picture.dtype != np.uint8:
+        return np.where(smooth_noise(side, 8, rng) > rng.uniform(0.5, 2), picture, 0)
+    if kind in ("depth", "thermal"):
+        return blank(kind, side, rng)
+    gain = rng.uniform(5, 20) if odds < 0.35 else rng.uniform(0, 0.08)
     return _noisy_bytes(picture.astype(np.float32) * gain + rng.uniform(0, 8), rng.uniform(0, 12), rng)
 
 
-def blank(modality: str, side: int, rng: Generator) -> Array:
+def nonsense(kind: Kind, side: int, rng: Generator) -> Array:
+    """What a broken camera, cable or driver sends: noise in pixels, blocks or stripes, or a meaningless pattern."""
+    if rng.random() < 0.25:
+        return bare_ground(kind, side, rng)
+    cells = int(np.exp(rng.uniform(np.log(10), np.log(2 * side))))
+    shape = [(cells, cells), (cells, cells), (cells, 1), (1, cells)][rng.integers(4)]
+    noise: Array = rng.random((*shape, 3), np.float32)
+    noise = cv2.resize(noise, (side, side), interpolation=int(rng.choice([cv2.INTER_NEAREST, cv2.INTER_LINEAR])))
+    if kind in ("depth", "thermal"):
+        return 0.3 + noise[..., 0] * np.float32(rng.uniform(1, 30))
+    return (255 * noise).astype(np.uint8)
+
+
+def obscure(rgb: Array, mask: Array, rng: Generator) -> Array:
+    """Glare, shadow, smoke or foliage over a part of the picture that takes in some of an object."""
+    side = rgb.shape[0]
+    places = np.argwhere(shrink(mask, 32) > 127)
+    centre = (places[rng.integers(len(places))] + rng.normal(0.5, 1, 2)) / 32 if len(places) else rng.random(2)
+    y, x = np.indices((side, side), np.float32) / side
+    distance = np.hypot((y - centre[0]) / rng.uniform(0.1, 0.4), (x - centre[1]) / rng.uniform(0.1, 0.4))
+    cover = ((1 + 0.15 * smooth_noise(side, 6, rng) - distance) * rng.uniform(3, 15)).clip(0, 1)[..., None]
+    veils = (255, rng.uniform(0, 30), rgb.mean((0, 1)), cv2.blur(rgb[::-1, ::-1], (side // 4,) * 2))
+    veil = texture(side, rng) if rng.random() < 0.3 else veils[rng.integers(len(veils))]
+    return (rgb * (1 - cover) + veil * cover).astype(np.uint8)
+
+
+def blank(kind: Kind, side: int, rng: Generator) -> Array:
     """A scene with nothing in it: a wall, a lens cap or noise."""
     wall = smooth_noise(side, 2, rng) * rng.choice([0, rng.random()])
     grain = rng.standard_normal((side, side), np.float32) * rng.choice([0, rng.random()], p=[0.2, 0.8])
-    kind = rng.random()
-    if modality == "thermal":
+    odds = rng.random()
+    if kind == "thermal":
         return (295 + 0.3 * wall + 0.2 * grain).astype(np.float32)
-    if modality == "depth":
-        if kind < 0.25:
-            return rng.uniform(0.3, 6, (side, side)).astype(np.float32) * (kind < 0.18)
+    if kind == "depth":
+        if odds < 0.25:
+            return rng.uniform(0.3, 6, (side, side)).astype(np.float32) * (odds < 0.18)
         return (2 + rng.choice([0.05, 0.4]) * wall + 0.03 * grain).astype(np.float32)
-    if kind < 0.2:
+    if odds < 0.2:
         noise = rng.integers(0, 256, (2 * side, 2 * side, 3), np.uint8)
         return cv2.resize(noise[: rng.integers(side // 2, 2 * side)], (side, side))
-    colour = rng.uniform(0, 12) if kind < 0.45 else rng.uniform(20, 255) * rng.uniform(0.6, 1, 3)
+    colour = rng.uniform(0, 12) if odds < 0.45 else rng.uniform(20, 255) * rng.uniform(0.6, 1, 3)
     return _noisy_bytes(colour * (1 + 0.1 * wall[..., None]) * np.ones(3), rng.uniform(0, 10), rng)
 
 
@@ -75,16 +108,21 @@ def _flaw_colour(rgb: Array, rng: Generator) -> Array:
     return _noisy_bytes(rgb, rng.uniform(2, 10), rng) if rng.random() < 0.08 else rgb
 
 
-def _flaw_depth(depth: Array, rng: Generator) -> Array:
+def _flaw_depth(depth: Array, mask: Array, rng: Generator) -> Array:
     if depth.dtype == np.uint8:
         return depth
-    side, metres = depth.shape[0], to_metres(depth)
+    side, metres, odds = depth.shape[0], to_metres(depth), rng.random()
     valid = metres > 0
-    if rng.random() < 0.2 and valid.any():
-        # As the benchmarks store it: 8 bits, near = bright, linear in distance or in its inverse.
-        nearness = np.where(valid, metres, metres.max()) ** rng.choice([-1.0, 1.0])
-        grey = cv2.normalize(nearness, nearness, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
-        return grey if grey.flat[np.where(valid, metres, np.inf).argmin()] > 127 else 255 - grey
+    if odds < 0.2 and valid.any():
+        # As the benchmarks store it: 8 bits, linear in distance (near = dark) or in its inverse (near = bright).
+        stored = np.where(valid, metres, metres.max()) ** rng.choice([-1.0, 1.0])
+        return cv2.normalize(stored, stored, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
+    if odds < 0.32 and (inside := metres[valid & (shrink(mask, side) > 127)]).size:
+        reach = np.quantile(inside, 0.98) * rng.uniform(1, 1.15)  # The camera's range ends behind the object.
+        return np.where(metres > reach, np.float32(rng.choice([0, np.inf])), metres)
+    if odds < 0.39:  # Scattered points, or a lidar's lines.
+        lines = np.arange(side)[:, None] % rng.integers(2, side // 24 + 3) == 0
+        return metres * (rng.random((side, side)) < rng.uniform(0.03, 0.3) if rng.random() < 0.5 else lines)
     metres *= 1 + rng.choice([0, 0, 0.001, 0.005]) * rng.standard_normal((side, side), np.float32)
     if rng.random() < 0.3:
         metres *= smooth_noise(side, int(rng.integers(5, 40)), rng) < rng.uniform(0.6, 2)

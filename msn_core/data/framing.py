@@ -12,6 +12,8 @@ from msn_core.sensors.view import Array, shrink
 # seen only the first pads small objects out with their surroundings.
 SMALL_OBJECT = 0.1
 WIDER_SHARE = 0.25
+# This share of all views is from much further off, where a person is a few dozen pixels tall.
+DISTANT_SHARE = 0.06
 LEAST_MARGIN = 0.06
 # Mirroring stops this short of the object, which would otherwise bleed into it.
 CLEARANCE = 0.02
@@ -28,14 +30,14 @@ def object_share(mask: Array) -> float:
     return float(cv2.mean(mask)[0]) / 255
 
 
-def random_framing(mask: Array, rng: Generator, *, plain: bool) -> Framing:
-    """`plain` only crops and flips."""
-    left, top, width, height = cv2.boundingRect((mask > 127).astype(np.uint8))
-    size = np.array(mask.shape[::-1])
-    margins = np.column_stack([(left, top), size - (left + width, top + height)]) / size[:, None]
+def random_framing(mask: Array, rng: Generator, *, plain: bool, turned_share: float = 0) -> Framing:
+    """`plain` only crops and flips. `turned_share` of the others are from a camera on its side or upside down."""
+    margins = _margins(mask)
     large = not plain and object_share(mask) > SMALL_OBJECT
     wider = large and rng.random() < WIDER_SHARE
     zoom = rng.uniform(1.1, 1.7) if wider else min(1.0, rng.uniform(0.8 if large else 0.7, 1.15))
+    if not plain and rng.random() < DISTANT_SHARE:
+        wider, zoom = True, rng.uniform(2, 4) if large else rng.uniform(1.3, 2.2)
     scale = zoom * np.exp(rng.uniform(-0.12, 0, 2))
     place = rng.random(2)
     if wider:  # An object that the frame cuts off stays at that edge.
@@ -43,9 +45,21 @@ def random_framing(mask: Array, rng: Generator, *, plain: bool) -> Framing:
     angle = rng.normal(0, 0.12) if not plain and rng.random() < 0.25 else 0.0
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = turn * scale * [rng.choice([-1, 1]), 1]
+    if not plain and rng.random() < turned_share:
+        linear = linear @ np.linalg.matrix_power(np.array([[0, -1], [1, 0]]), rng.choice([1, 2, 3], p=[0.3, 0.4, 0.3]))
     centre = 0.5 + (place - 0.5) * (1 - scale)
-    clear = np.where(margins < LEAST_MARGIN, 1, margins - CLEARANCE)
-    return Framing(np.column_stack([linear, centre - linear.sum(1) / 2]), clear)
+    return framing_of(mask, np.column_stack([linear, centre - linear.sum(1) / 2]))
+
+
+def framing_of(mask: Array, affine: Array) -> Framing:
+    margins = _margins(mask)
+    return Framing(affine, np.where(margins < LEAST_MARGIN, 1, margins - CLEARANCE))
+
+
+def _margins(mask: Array) -> Array:
+    left, top, width, height = cv2.boundingRect((mask > 127).astype(np.uint8))
+    size = np.array(mask.shape[::-1])
+    return np.column_stack([(left, top), size - (left + width, top + height)]) / size[:, None]
 
 
 def reframe(picture: Array, framing: Framing, side: int, *, nearest: bool = False) -> Array:

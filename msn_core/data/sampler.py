@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,23 +12,22 @@ import numpy as np
 from numpy.random import Generator
 
 from msn_core.data import augment
-from msn_core.data.framing import SMALL_OBJECT, object_share, random_framing, reframe
-from msn_core.data.sets import MASK, LabelledSet, read_role
+from msn_core.data.decoded import Decoded
+from msn_core.data.framing import SMALL_OBJECT, Framing, framing_of, object_share, random_framing, reframe
+from msn_core.data.sets import MASK, LabelledSet
 from msn_core.data.simulate import lone_shape, simulate_depth, simulate_thermal
+from msn_core.data.textures import bare_ground, texture, tiled
 from msn_core.modalities import Subset
-from msn_core.sensors.colour import to_rgb8
-from msn_core.sensors.depth import single_channel
+from msn_core.model.config import USUAL_KINDS, Kind, ModelConfig
 from msn_core.sensors.prepare import check_picture, prepare
-from msn_core.sensors.thermal import drop_telemetry
 from msn_core.sensors.view import Array, View, shrink
 
 SIMULATORS = {"depth": simulate_depth, "thermal": simulate_thermal}
 EMPTY_SHARE = 0.03
-RUINED_SHARE = 0.18
+RUINED_SHARE = 0.16
 MISREGISTERED_SHARE = 0.3
 # This share of draws looks for a scene with a small object.
 SMALL_OBJECT_SHARE = 0.3
-LONGEST_SIDE = 640
 HINT_STRIDE = 16
 
 
@@ -45,6 +44,7 @@ class Source:
     data: LabelledSet
     weight: float
     simulated_weight: float
+    kinds: Mapping[str, Kind] = field(default_factory=lambda: USUAL_KINDS)
 
     def key(self, picture: Path) -> str:
         """Names one of its pictures, wherever the set is moved to."""
@@ -54,14 +54,37 @@ class Source:
         missing = set(subset) - set(self.data.modalities)
         if not missing:
             return self.weight
-        return self.simulated_weight if "rgb" in self.data.modalities and missing <= SIMULATORS.keys() else 0.0
+        can_simulate = "rgb" in self.data.modalities and all(self.kinds.get(name) in SIMULATORS for name in missing)
+        return self.simulated_weight if can_simulate else 0.0
+
+
+@dataclass(frozen=True)
+class Shares:
+    """The shares of scenes that are made up or made harder. docs/training.md says what each is for."""
+
+    lone_shapes: float = 0
+    bare_ground: float = 0
+    unlike_pairs: float = 0
+    turned: float = 0
+
+
+class _Drawn(NamedTuple):
+    """A scene's raw pictures."""
+
+    pictures: dict[str, Array]
+    mask: Array
+    hint: Array | None = None
+
+
+class _Pick(NamedTuple):
+    source: int
+    scene: int
 
 
 class Sampler:
     """Fills each slot of a batch with a scene seen by that slot's cameras.
 
-    `plain` is the paper's way: only crops and flips, and one subset for the whole batch. `room` is the bytes
-    that decoded pictures may take. `lone_shapes` is the share of scenes that are one drawn shape.
+    `plain` is the paper's way: only crops and flips, and one subset for the whole batch.
 
     Attributes:
         hints: A teacher's features, by the key of the colour picture that it saw.
@@ -71,30 +94,19 @@ class Sampler:
         self,
         sources: Sequence[Source],
         slots: Sequence[Subset],
-        sizes: dict[str, int],
+        config: ModelConfig,
         *,
         seed: int,
         plain: bool,
-        room: int = 0,
-        lone_shapes: float = 0,
+        shares: Shares | None = None,
+        decoded: Decoded | None = None,
     ) -> None:
-        self._sources, self._slots, self._sizes, self._seed, self._plain = sources, slots, sizes, seed, plain
-        self._files = [list(source.data.scenes.values()) for source in sources]
-        self._kept: dict[tuple[str, Path], Array] = {}
-        self._room, self._lone_shapes = room, lone_shapes
+        self.config = config
         self.hints: Mapping[str, Array] = {}
-        self._odds = {}
-        for subset in slots:
-            weights = np.array([source.weight_for(subset) for source in sources])
-            self._odds[subset] = weights / weights.sum()
-
-    def _load(self, role: str, path: Path, near_dark: bool) -> Array:
-        """Pictures stay decoded until the room for them is full: all come round equally often, so none is evicted."""
-        if (picture := self._kept.get((role, path))) is None:
-            picture = _read(role, path, near_dark)
-            if picture.nbytes <= self._room:
-                self._kept[role, path], self._room = picture, self._room - picture.nbytes
-        return picture
+        self._sources, self._slots, self._seed, self._plain = sources, slots, seed, plain
+        self._sizes, self._kinds, self._side = config.sizes, config.cameras, config.size
+        self._files = [list(source.data.scenes.values()) for source in sources]
+        self._shares, self._decoded = shares or Shares(), decoded or Decoded()
 
     def batch(self, number: int) -> list[Scene]:
         rng = np.random.default_rng([self._seed, number])
@@ -103,76 +115,124 @@ class Sampler:
         return [self._scene(subset, number * count + slot, rng) for slot, subset in enumerate(slots)]
 
     def _scene(self, subset: Subset, serial: int, rng: Generator) -> Scene:
-        side = max(self._sizes.values())
-        if not self._plain and rng.random() < EMPTY_SHARE:
-            pictures = {name: augment.blank(name, self._sizes[name], rng) for name in subset}
-            return Scene(self._prepare(pictures), np.zeros((side, side), np.uint8))
-        pictures, mask, hint = self._draw(subset, serial, side, rng)
+        kinds, shares = self._kinds, self._shares
         if self._plain:
+            pick = self._pick(subset, serial, rng)
+            pictures, mask, hint = self._draw(
+                subset, pick, random_framing(self._load(pick, MASK), rng, plain=True), rng
+            )
             return Scene(self._prepare(pictures), mask, hint)
-        pictures = {name: augment.add_flaws(name, picture, rng) for name, picture in pictures.items()}
-        ruined = len(subset) > 1 and rng.random() < RUINED_SHARE
+        if rng.random() < EMPTY_SHARE:
+            pictures = {name: augment.blank(kinds[name], self._sizes[name], rng) for name in subset}
+            return Scene(self._prepare(pictures), np.zeros((self._side, self._side), np.uint8))
+        # At most one thing goes wrong between the cameras of a scene.
+        odds = rng.random() if len(subset) > 1 else 1
+        unlike, ruined = odds < shares.unlike_pairs, 0 <= odds - shares.unlike_pairs < RUINED_SHARE
+        pictures, mask, hint = self._unlike(subset, serial, rng) if unlike else self._alike(subset, serial, ruined, rng)
+        pictures = {name: augment.add_flaws(kinds[name], picture, mask, rng) for name, picture in pictures.items()}
         if ruined:
             name = subset[0] if rng.random() < 0.4 else subset[rng.integers(len(subset))]
-            pictures[name] = augment.ruin(name, pictures[name], rng)
+            if shares.unlike_pairs and kinds[name] == "colour" and rng.random() < 0.5:
+                pictures[name] = augment.obscure(pictures[name], mask, rng)
+            else:
+                pictures[name] = augment.ruin(kinds[name], pictures[name], rng)
             hint = None if name == "rgb" else hint
         views = self._prepare(pictures)
         for name in subset[1:]:
-            if not ruined and rng.random() < MISREGISTERED_SHARE:
+            if not (ruined or unlike) and rng.random() < MISREGISTERED_SHARE:
                 views[name] = augment.misregister(views[name], rng)
         return Scene(views, mask, hint)
 
-    def _draw(
-        self, subset: Subset, serial: int, side: int, rng: Generator
-    ) -> tuple[dict[str, Array], Array, Array | None]:
-        """A reframed scene's pictures, mask and hint. The cameras that it lacks are simulated."""
-        if self._lone_shapes and rng.random() < self._lone_shapes:
-            drawn, mask = lone_shape(side, rng)
-            return {name: shrink(drawn.get(name, drawn["rgb"]), self._sizes[name]) for name in subset}, mask, None
-        source = rng.choice(len(self._sources), p=self._odds[subset])
-        scenes, near_dark = self._files[source], self._sources[source].data.near_dark
+    def _alike(self, subset: Subset, serial: int, evident: bool, rng: Generator) -> _Drawn:
+        """One scene, as all the cameras see it."""
+        odds, shares = rng.random(), self._shares
+        if odds < shares.lone_shapes:
+            drawn, mask = lone_shape(self._side, rng)
+            pictures = {name: drawn.get(self._kinds[name], drawn["rgb"]) for name in subset}
+            return _Drawn({name: shrink(picture, self._sizes[name]) for name, picture in pictures.items()}, mask)
+        pick = self._pick(subset, serial, rng)
+        if odds < shares.lone_shapes + shares.bare_ground:
+            return self._bare(subset, pick, rng)
+        drawn_scene = self._draw(subset, pick, self._framing(pick, rng), rng, evident=evident)
+        if subset == ("rgb",) and odds > 1 - shares.bare_ground / 2:  # Or texture alone would come to mean "nothing".
+            inside = shrink(drawn_scene.mask, self._sizes["rgb"])[..., None] / np.float32(255)
+            pasted = drawn_scene.pictures["rgb"] * inside + self._bare(subset, pick, rng).pictures["rgb"] * (1 - inside)
+            return _Drawn({"rgb": pasted.astype(np.uint8)}, drawn_scene.mask)
+        return drawn_scene
 
-        def load(role: str, files: dict[str, Path]) -> Array:
-            return self._load(role, files[role], near_dark)
+    def _unlike(self, subset: Subset, serial: int, rng: Generator) -> _Drawn:
+        """Some cameras see one scene and the rest another, so an object counts if any camera sees it."""
+        cut = int(rng.integers(1, len(subset)))
+        pick = self._pick(subset, serial, rng)
+        framing, scenes = self._framing(pick, rng), len(self._files[pick.source])
+        # A neighbour often has the same background, as a camera that misses the object does.
+        other = _Pick(
+            pick.source, (pick.scene + int(rng.integers(1, 4 if rng.random() < 0.5 else scenes + 1))) % scenes
+        )
+        second = self._draw(subset[cut:], other, framing_of(self._load(other, MASK), framing.affine), rng, evident=True)
+        if rng.random() < 0.15:
+            first = self._bare(subset[:cut], pick, rng)
+        else:
+            first = self._draw(subset[:cut], pick, framing, rng, evident=True)
+        return _Drawn(first.pictures | second.pictures, np.maximum(first.mask, second.mask), first.hint)
 
-        lap, place = divmod(serial, len(scenes))
-        files = scenes[_shuffled(len(scenes), self._seed, lap)[place]]
+    def _bare(self, subset: Subset, pick: _Pick, rng: Generator) -> _Drawn:
+        """Drawn ground, or a patch of a photograph's background laid side by side."""
+        ground, side = None, self._side
+        if "rgb" in self._sources[pick.source].data.modalities and rng.random() < 0.5:
+            rgb = self._load(pick, "rgb")
+            mask, extent = cv2.resize(self._load(pick, MASK), rgb.shape[1::-1]), max(1, min(rgb.shape[:2]) // 4)
+            top, left = rgb.shape[0] - extent, rng.integers(rgb.shape[1] - extent + 1)
+            if not mask[top:, left : left + extent].any():
+                ground = tiled(rgb[top:, left : left + extent], side, rng.uniform(2.5, 5), rng)
+        ground = texture(side, rng) if ground is None else ground
+        pictures = {name: bare_ground(self._kinds[name], self._sizes[name], rng, ground) for name in subset}
+        return _Drawn(pictures, np.zeros((side, side), np.uint8))
+
+    def _pick(self, subset: Subset, serial: int, rng: Generator) -> _Pick:
+        weights = np.array([source.weight_for(subset) for source in self._sources])
+        source = int(rng.choice(len(weights), p=weights / weights.sum()))
+        count = len(self._files[source])
+        lap, place = divmod(serial, count)
+        pick = _Pick(source, int(_shuffled(count, self._seed, lap)[place]))
         if not self._plain and rng.random() < SMALL_OBJECT_SHARE:
-            choices = (files, *(scenes[index] for index in rng.integers(len(scenes), size=4)))
-            files = next((one for one in choices if object_share(load(MASK, one)) < SMALL_OBJECT), files)
-        whole = load(MASK, files)
-        framing = random_framing(whole, rng, plain=self._plain)
-        wanted = {name if name in files else "rgb" for name in subset}
+            choices = (pick, *(_Pick(source, index) for index in rng.integers(count, size=4)))
+            return next((one for one in choices if object_share(self._load(one, MASK)) < SMALL_OBJECT), pick)
+        return pick
+
+    def _load(self, pick: _Pick, role: str) -> Array:
+        path, near_dark = self._files[pick.source][pick.scene][role], self._sources[pick.source].data.near_dark
+        return self._decoded.load(self._kinds.get(role, role), path, near_dark)
+
+    def _framing(self, pick: _Pick, rng: Generator) -> Framing:
+        return random_framing(self._load(pick, MASK), rng, plain=False, turned_share=self._shares.turned)
+
+    def _draw(self, subset: Subset, pick: _Pick, framing: Framing, rng: Generator, *, evident: bool = False) -> _Drawn:
+        """A reframed scene. The cameras that it lacks are simulated; with `evident`, they surely show the object."""
+        files, sizes, kinds = self._files[pick.source][pick.scene], self._sizes, self._kinds
         real = {
-            name: reframe(load(name, files), framing, self._sizes[name], nearest=name == "depth") for name in wanted
+            name: reframe(self._load(pick, name), framing, sizes[name], nearest=kinds[name] == "depth")
+            for name in {name if name in files else "rgb" for name in subset}
         }
-        mask = reframe(whole, framing, side)
-        hint = self.hints.get(self._sources[source].key(files["rgb"])) if "rgb" in subset else None
+        mask = reframe(self._load(pick, MASK), framing, self._side)
+        hint = self.hints.get(self._sources[pick.source].key(files["rgb"])) if self.hints and "rgb" in subset else None
         if hint is not None:
-            hint = reframe(hint.astype(np.float32), framing, side // HINT_STRIDE)
+            hint = reframe(hint.astype(np.float32), framing, self._side // HINT_STRIDE)
         pictures = {
-            name: real[name] if name in real else SIMULATORS[name](real["rgb"], mask, self._sizes[name], rng)
+            name: real[name]
+            if name in real
+            else SIMULATORS[kinds[name]](real["rgb"], mask, sizes[name], rng, evident=evident)
             for name in subset
         }
-        return pictures, mask, hint
+        return _Drawn(pictures, mask, hint)
 
     def _prepare(self, pictures: dict[str, Array]) -> dict[str, View]:
-        return {name: prepare(name, check_picture(name, p), self._sizes[name]) for name, p in pictures.items()}
+        kinds = self._kinds
+        return {
+            name: prepare(kinds[name], check_picture(kinds[name], p), self._sizes[name]) for name, p in pictures.items()
+        }
 
 
 @lru_cache(maxsize=64)
 def _shuffled(count: int, seed: int, lap: int) -> Array:
     return np.random.default_rng([seed, lap, count]).permutation(count)
-
-
-def _read(role: str, path: Path, near_dark: bool) -> Array:
-    picture = check_picture(role, read_role(role, path, near_dark))
-    if role == "thermal":
-        picture = drop_telemetry(picture)
-    elif role == "depth":
-        picture = single_channel(picture)
-    elif role != MASK:
-        picture = to_rgb8(picture)
-    scale = LONGEST_SIDE / max(picture.shape[:2])
-    method = cv2.INTER_NEAREST if role == "depth" else cv2.INTER_AREA
-    return picture if scale >= 1 else cv2.resize(picture, None, fx=scale, fy=scale, interpolation=method)

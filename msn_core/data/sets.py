@@ -1,6 +1,5 @@
 """Labelled sets: folders that hold `{RGB,D,T,GT}/<stem>.<ext>`, or a manifest."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from msn_core.data.folders import pair_folders
 from msn_core.data.manifest import MANIFEST, read_manifest
+from msn_core.data.split import split_scenes
 from msn_core.errors import InputError
 from msn_core.modalities import Subset
 from msn_core.sensors.files import read_mask, read_picture
@@ -17,7 +17,6 @@ from msn_core.sensors.view import Array
 
 FOLDERS = {"rgb": "RGB", "depth": "D", "thermal": "T"}
 MASK = "mask"
-VALIDATION_ONE_IN = 25
 
 Cut = Literal["all", "train", "val"]
 
@@ -77,7 +76,7 @@ def find_sets(data: Path, split: str) -> list[Path]:
 
 
 def open_set(folder: Path, modalities: Sequence[str], *, cut: Cut = "all", labels: str = "GT") -> LabelledSet:
-    """`val` is a fixed cut of the scenes, which may be empty, and `train` is the rest."""
+    """`val` is a fixed cut of the scenes, which may be empty, and `train` is those apart from it."""
     if labels == "GT" and (folder / MANIFEST).is_file():
         scenes, near_dark = read_manifest(folder)
     else:
@@ -90,7 +89,6 @@ def open_set(folder: Path, modalities: Sequence[str], *, cut: Cut = "all", label
     if not cameras or MASK not in roles:
         raise InputError(f"each scene in {folder / MANIFEST} needs a mask and one of {', '.join(modalities)}")
     if cut != "all":
-        held_out = {stem for stem in scenes if zlib.crc32(stem.encode()) % VALIDATION_ONE_IN == 0}
-        held_out = held_out if len(held_out) < len(scenes) else set()
-        scenes = {stem: files for stem, files in scenes.items() if (stem in held_out) == (cut == "val")}
+        train, validation = split_scenes({stem: files[cameras[0]] for stem, files in scenes.items()})
+        scenes = {stem: scenes[stem] for stem in (validation if cut == "val" else train)}
     return LabelledSet(folder, labels, cameras, scenes, near_dark)

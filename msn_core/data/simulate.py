@@ -12,8 +12,8 @@ from numpy.random import Generator
 from msn_core.sensors.view import Array, shrink
 
 
-def simulate_depth(rgb: Array, mask: Array, side: int, rng: Generator) -> Array:
-    """Metres: a floor that runs to a wall, with the object and some clutter standing on it."""
+def simulate_depth(rgb: Array, mask: Array, side: int, rng: Generator, *, evident: bool = False) -> Array:
+    """Metres: a floor that runs to a wall, with the object and some clutter on it. `evident` sets it well apart."""
     rgb, inside = shrink(rgb, side), shrink(mask, side) > 127
     y, x = np.indices((side, side), np.float32) / side
     horizon = rng.uniform(-0.6, 0.8)
@@ -26,14 +26,15 @@ def simulate_depth(rgb: Array, mask: Array, side: int, rng: Generator) -> Array:
         bulge = np.sqrt(cv2.distanceTransform(shape.astype(np.uint8), cv2.DIST_L2, 3).clip(max=side) / side)
         foot = float(np.quantile(ground[shape], rng.uniform(0.7, 1)))
         surface = foot + rng.exponential(0.15 if shape is inside else 0.06) + bulge * rng.uniform(0, 0.5)
+        surface += 0.1 * (evident and shape is inside)
         surface += rng.normal(0, 0.2) * (x - x[shape].mean()) + _shading(rgb, rng) * rng.uniform(0, 0.1)
         nearness = np.where(shape, np.maximum(surface, ground), nearness)
     nearness = _roughen(nearness.astype(np.float32), rng)
     return 1 / (nearness - nearness.min() + np.float32(rng.uniform(0.1, 1.5)))
 
 
-def simulate_thermal(rgb: Array, mask: Array, side: int, rng: Generator) -> Array:
-    """Kelvin: materials at their own temperatures, and an object that is hotter, colder or the same."""
+def simulate_thermal(rgb: Array, mask: Array, side: int, rng: Generator, *, evident: bool = False) -> Array:
+    """Kelvin: materials at their own temperatures, and an object that is hotter, colder or, unless `evident`, alike."""
     rgb, inside = shrink(rgb, side), shrink(mask, side).astype(np.float32) / 255
     surround = _shading(rgb, rng) + _regions(rgb, rng) * rng.uniform(0, 0.6)
     surround += smooth_noise(side, 3, rng) * rng.uniform(0, 0.25)
@@ -41,6 +42,7 @@ def simulate_thermal(rgb: Array, mask: Array, side: int, rng: Generator) -> Arra
         spot = cv2.GaussianBlur(_clutter(side, rng).astype(np.float32), (0, 0), rng.uniform(0.5, 4))
         surround += spot * rng.normal(0.2, 0.4)
     contrast = rng.choice([1.0, -0.7, 0.0], p=[0.62, 0.2, 0.18]) * rng.uniform(0.2, 1.6)
+    contrast = np.copysign(max(abs(contrast), 0.7), contrast) if evident else contrast
     own = _shading(rgb, rng) * rng.uniform(0.3, 1.2) + smooth_noise(side, 6, rng) * rng.uniform(0, 0.2)
     heat = surround + contrast * inside
     if contrast:

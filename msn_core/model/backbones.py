@@ -1,6 +1,6 @@
 """timm networks, cut into the paper's five levels with a gate after each."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import timm
@@ -10,6 +10,7 @@ from timm.layers import resample_abs_pos_embed
 from torch import Tensor, nn
 
 from msn_core.errors import InputError
+from msn_core.model.config import ModelConfig
 from msn_core.model.layers import conv_block
 from msn_core.model.low_rank import LowRankChange
 
@@ -61,11 +62,11 @@ def _mobile_stages(net: Any) -> list[nn.Module]:
 class VitBackbone(nn.Module):
     """A frozen ViT. Adapters on three of its layers give levels 3-5, and a trained stem levels 1-2."""
 
-    def __init__(self, name: str, sides: Iterable[int], tuned_blocks: int) -> None:
+    def __init__(self, name: str, tuned_blocks: int) -> None:
         super().__init__()
         self.frozen: Any = timm.create_model(name, dynamic_img_size=True).requires_grad_(False)
-        self.grids = {side // self.frozen.patch_embed.patch_size[0] for side in sides}
-        self.resample_positions()
+        if self.frozen.num_prefix_tokens != 1 or self.frozen.no_embed_class:
+            raise InputError(f"backbone {name} is not supported; use a ViT with one class token and no registers")
         depth = len(self.frozen.blocks)
         self.layers = [depth // 2 - 1, depth * 3 // 4 - 1, depth - 1]
         if tuned_blocks > depth:
@@ -89,9 +90,9 @@ class VitBackbone(nn.Module):
         for change, layer in zip(self.changes, self._tuned, strict=True):
             change.fold_into(layer)  # type: ignore[operator]
 
-    def resample_positions(self) -> None:
+    def fit_positions(self, config: ModelConfig) -> None:
         """Fit the position embedding to each camera's grid. timm would on each call, with a filter that ONNX lacks."""
-        for grid in self.grids:
+        for grid in {side // config.patch for side in config.sizes.values()}:
             positions = resample_abs_pos_embed(self.frozen.pos_embed, [grid, grid])
             self.register_buffer(f"positions_{grid}", positions, persistent=False)
 

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, fields
+import re
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from statistics import fmean
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
@@ -16,6 +17,12 @@ from msn_core.sensors.view import Array
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "weights"
+# The names of the tensors that say how to run a ViT in int8 start with this.
+RANGES = "ranges."
+INPUT_SIZES = (56, 1120)
+
+# Validation S-measure by set, then by subset (as `rgb,thermal`).
+Accuracy = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -23,30 +30,48 @@ class Checkpoint:
     """A checkpoint's path and description.
 
     Attributes:
-        accuracy: Validation S-measure by set, then by subset (as `rgb,thermal`).
         backbone_sha256: Of a frozen backbone's file, whose weights the checkpoint does not hold.
+        variant_accuracy: For each of the config's variants.
     """
 
     path: Path
     config: ModelConfig
-    accuracy: dict[str, dict[str, float]] = field(default_factory=dict)
+    accuracy: Accuracy = field(default_factory=dict)
     backbone_sha256: str = ""
+    variant_accuracy: dict[str, Accuracy] = field(default_factory=dict)
 
     @classmethod
     def open(cls, model: str | Path) -> "Checkpoint":
-        """Open a shipped model by name, or a file."""
-        shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.safetensors"))}
-        path = Path(model).expanduser()
-        path = shipped.get(str(model) if path.is_file() else str(model).lower(), path)
-        if not path.is_file():
+        """Open a shipped model by name, or a file. `@balanced` after either picks a variant, and `@280` a size."""
+        if (path := Path(model).expanduser()).is_file():
+            return cls._read(path)
+        if found := re.fullmatch(r"(.+)@\s*(\w+)", str(model)):
+            return cls.open(found[1].strip())._varied(found[2].lower())
+        shipped = {path.stem: cls._read(path) for path in sorted(SHIPPED.glob("*.safetensors"))}
+        shipped |= {name: one._varied(name) for one in shipped.values() for name in one.config.variants}
+        if str(model).lower() not in shipped:
             raise ModelError(f"no model '{model}': use {', '.join(shipped)} or the path of a file from `amsod train`")
+        return shipped[str(model).lower()]
+
+    def _varied(self, word: str) -> "Checkpoint":
+        if word in self.config.variants:
+            config = self.config.varied(**self.config.variants[word])
+            return replace(self, config=config, accuracy=self.variant_accuracy.get(word, {}), variant_accuracy={})
+        if word.isdecimal() and len(word) < 6 and INPUT_SIZES[0] <= int(word) <= INPUT_SIZES[1]:
+            return replace(self, config=self.config.at_size(int(word)), variant_accuracy={})
+        choices = " or ".join([*self.config.variants, "an input size from {} to {}".format(*INPUT_SIZES)])
+        raise ModelError(f"{self.path.name} has no '@{word}'; after the @, give {choices}")
+
+    @classmethod
+    def _read(cls, path: Path) -> "Checkpoint":
         try:
             with safe_open(path, "numpy") as file:
                 about = json.loads((file.metadata() or {})["amsod"])
             known = (about["format"], about["preparation"]) == (FORMAT_VERSION, PREPARATION_VERSION)
             if not known or set(about["config"]) - {option.name for option in fields(ModelConfig)}:
                 raise ModelError(f"{path} was written by a newer amsod; upgrade amsod to use it")
-            return cls(path, ModelConfig(**about["config"]), about["accuracy"], about["backbone_sha256"])
+            config = ModelConfig(**about["config"])
+            return cls(path, config, about["accuracy"], about["backbone_sha256"], about.get("variant_accuracy", {}))
         except (SafetensorError, OSError) as error:
             raise ModelError(f"{path} is cut short or is not safetensors ({error}); copy or train it again") from None
         except (KeyError, TypeError, ValueError):
@@ -60,6 +85,7 @@ class Checkpoint:
             "config": asdict(self.config),
             "accuracy": self.accuracy,
             "backbone_sha256": self.backbone_sha256,
+            "variant_accuracy": self.variant_accuracy,
         }
         partial = self.path.with_suffix(".partial")
         save_file(tensors, partial, {"amsod": json.dumps(about)})
@@ -73,15 +99,18 @@ class Checkpoint:
     def expected_accuracy(self, subset: tuple[str, ...]) -> float | None:
         """A subset's validation S-measure, or None if it was not measured.
 
-        Only some sets have each subset, and sets differ in difficulty. So this is the first camera's mean
-        score, plus the subset's gain over that camera on the set with the most cameras, where all subsets meet.
+        Only some sets have each subset, and sets differ in difficulty. So all the scores are fitted as a set's own
+        term plus a subset's, and this is the subset's score on a set of average difficulty.
         """
-        first, name = self.config.modalities[0], ",".join(subset)
-        sets = [scores for scores in self.accuracy.values() if first in scores]
-        fullest = max((scores for scores in sets if name in scores), key=len, default=None)
-        if fullest is None:
+        scores = [(place, *entry) for place, one in enumerate(self.accuracy.values()) for entry in one.items()]
+        subsets, sets = sorted({name for _, name, _ in scores}), len(self.accuracy)
+        if (wanted := ",".join(subset)) not in subsets:
             return None
-        return min(1.0, fmean(scores[first] for scores in sets) + fullest[name] - fullest[first])
+        terms = np.zeros((len(scores), sets + len(subsets)))
+        for row, (place, name, _) in enumerate(scores):
+            terms[row, [place, sets + subsets.index(name)]] = 1
+        fit = np.linalg.lstsq(terms, np.array([score for *_, score in scores]), rcond=None)[0]
+        return min(1.0, float(fit[:sets].mean() + fit[sets + subsets.index(wanted)]))
 
 
 def sha256(path: Path) -> str:

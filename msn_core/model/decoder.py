@@ -18,6 +18,7 @@ class Context(nn.Module):
 
     def __init__(self, width: int, grid: int, blocks: int) -> None:
         super().__init__()
+        self.grid = grid
         self.positions = nn.Parameter(torch.zeros(1, grid * grid, width))
         self.blocks = nn.Sequential(
             *(Block(width, max(1, width // 32), mlp_ratio=2, qkv_bias=True, init_values=0.1) for _ in range(blocks))
@@ -25,7 +26,8 @@ class Context(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         last = features.permute(0, 2, 3, 1)
-        return self.blocks(last.flatten(1, 2) + self.positions).reshape(last.shape).permute(0, 3, 1, 2)
+        positions = resize(self.positions.mT.reshape(1, -1, self.grid, self.grid), int(last.shape[1])).flatten(2).mT
+        return self.blocks(last.flatten(1, 2) + positions).reshape(last.shape).permute(0, 3, 1, 2)
 
 
 class Decoder(nn.Module):
@@ -39,8 +41,8 @@ class Decoder(nn.Module):
             for fused, below, width in zip(config.widths, coarser, config.decoder_widths, strict=False)
         )
         self.heads = nn.ModuleList(nn.Conv2d(width, 1, 1) for width in config.decoder_widths)
-        blocks = config.context_blocks
-        self.context = Context(config.widths[-1], config.grids[-1], blocks) if blocks else nn.Identity()
+        blocks, grid = config.context_blocks, config.context_grid or config.grids[-1]
+        self.context = Context(config.widths[-1], grid, blocks) if blocks else nn.Identity()
 
     def forward(self, fused: Sequence[Tensor]) -> list[Tensor]:
         """Four maps of logits, finest first."""

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from msn_core.model.backbones import VitBackbone
 from msn_core.model.config import ModelConfig
 from msn_core.model.decoder import Decoder
-from msn_core.model.fusion import DynamicFusion, Projected
-from msn_core.model.switch import SwitchExtractor
+from msn_core.model.fusion import DynamicFusion, PixelFusion, Projected
+from msn_core.model.switch import LightExtractor, SwitchExtractor
 
 
 class CameraBatch(NamedTuple):
@@ -34,18 +35,30 @@ class MSN(nn.Module):
 
     def __init__(self, config: ModelConfig, *, pretrained: bool = False) -> None:
         super().__init__()
-        self.config = config
         self.extractor = SwitchExtractor(config, pretrained=pretrained)
-        self.fusions = nn.ModuleList(
-            DynamicFusion(config, level, channels) for level, channels in enumerate(self.extractor.channels)
-        )
+        channels, fusion = self.extractor.channels, PixelFusion if config.fusion == "pixel" else DynamicFusion
+        self.fusions = nn.ModuleList(fusion(config, level, inputs) for level, inputs in enumerate(channels))
         self.decoder = Decoder(config)
+        self.light = LightExtractor(config, channels, pretrained=pretrained) if config.light_backbone else None
+        self.configure(config)
+
+    def configure(self, config: ModelConfig) -> None:
+        """Take another variant of the config. Call it too after a frozen backbone's weights have changed."""
+        self.config = config
+        for fusion in self.fusions:
+            fusion.config = config  # type: ignore[assignment]
+        for backbone in self.extractor.backbones:
+            if isinstance(backbone, VitBackbone):
+                backbone.fit_positions(config)
 
     def encode(
         self, modality: str, pixels: Tensor, coverage: Tensor | None = None, tokens: Tensor | None = None
     ) -> tuple[list[Projected], Tensor]:
         """The half that depends on one camera alone: its five levels, and its modality logits."""
-        levels = self.extractor(modality, pixels, coverage, tokens)
+        if self.light and modality in self.config.light_cameras:
+            levels = self.light(modality, pixels, coverage)
+        else:
+            levels = self.extractor(modality, pixels, coverage, tokens)
         projected = [
             fusion.project(features, coverage)  # type: ignore[operator]
             for fusion, features in zip(self.fusions, levels, strict=True)

@@ -1,33 +1,32 @@
 """Moves weights between checkpoints and networks."""
 
-import logging
-import os
+import math
 import re
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 from safetensors.torch import load_file
 from timm.layers import resample_abs_pos_embed
 from torch import Tensor
 
 from msn_core.errors import ModelError
-from msn_core.model.checkpoint import Checkpoint, sha256
+from msn_core.model.backbone_file import backbone_file
+from msn_core.model.checkpoint import RANGES, Checkpoint, sha256
 from msn_core.model.msn import MSN
 from msn_core.sensors.view import Array
 
-log = logging.getLogger(__name__)
-
-BACKBONE_FOLDER = "AMSOD_BACKBONE_DIR"
-_FILE = "model.safetensors"
 _POSITIONS = "decoder.context.positions"
-_OPTIONAL = re.compile(r"\.(context|changes)\.")
+_OPTIONAL = re.compile(r"\.(context|changes|key_query|score|spread)\.|^light\.")
+_CHANGE = re.compile(r"(?<=\.changes\.)\d+")
 
 
-def own_tensors(network: MSN) -> dict[str, Array]:
-    """Everything but a frozen backbone."""
-    state = network.state_dict()
-    return {name: value.cpu().contiguous().numpy() for name, value in state.items() if ".frozen." not in name}
+def own_tensors(network: MSN, *, half: bool = False) -> dict[str, Array]:
+    """Everything but a frozen backbone. `half` rounds the weights to fp16, but not the norms, which can overflow it."""
+    return {
+        name: (value.half() if half and value.ndim > 1 else value).cpu().contiguous().numpy()
+        for name, value in network.state_dict().items()
+        if ".frozen." not in name
+    }
 
 
 def load_network(checkpoint: Checkpoint) -> MSN:
@@ -40,9 +39,15 @@ def load_network(checkpoint: Checkpoint) -> MSN:
     return network
 
 
+def load_ranges(path: Path) -> dict[str, Tensor]:
+    """What `msn_core.model.int8` needs; empty for a model that was not measured for it."""
+    return {name: value for name, value in load_file(path).items() if name.startswith(RANGES)}
+
+
 def load_own_tensors(network: MSN, path: Path, *, growing: bool = False) -> None:
-    """`growing` lets the network have other sizes, context blocks and low-rank changes than the file has."""
-    tensors = _grown(load_file(path), network) if growing else load_file(path)
+    """`growing` allows other sizes, fusion, context blocks, tuned blocks and light backbone than the file has."""
+    tensors = {name: value for name, value in load_file(path).items() if not name.startswith(RANGES)}
+    tensors = _grown(tensors, network) if growing else tensors
     if {n: tuple(t.shape) for n, t in tensors.items()} != {n: t.shape for n, t in own_tensors(network).items()}:
         raise ModelError(f"the weights in {path} do not fit the model's config")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
@@ -51,36 +56,37 @@ def load_own_tensors(network: MSN, path: Path, *, growing: bool = False) -> None
 
 
 def _grown(tensors: dict[str, Tensor], network: MSN) -> dict[str, Tensor]:
-    tensors = {name: value for name, value in network.state_dict().items() if _OPTIONAL.search(name)} | tensors
-    if _POSITIONS in tensors:
-        grid = network.config.grids[-1]
-        tensors[_POSITIONS] = resample_abs_pos_embed(tensors[_POSITIONS], [grid, grid], num_prefix_tokens=0)
+    fresh = {name: value for name, value in network.state_dict().items() if _OPTIONAL.search(name)}
+    # Low-rank changes are numbered from the first tuned block, but belong to the last ones.
+    wanted, saved = (len({found[0] for name in names if (found := _CHANGE.search(name))}) for names in (fresh, tensors))
+    tensors = {_CHANGE.sub(lambda found: str(int(found[0]) + wanted - saved), n): t for n, t in tensors.items()}
+    tensors = fresh | {
+        name: value
+        for name, value in tensors.items()
+        if name in fresh or ".value." in name or not name.startswith("fusions.")
+    }
+    if _POSITIONS in tensors and _POSITIONS in fresh:
+        grid = math.isqrt(fresh[_POSITIONS].shape[1])
+        tensors[_POSITIONS] = resample_abs_pos_embed(tensors[_POSITIONS].float(), [grid, grid], num_prefix_tokens=0)
     return tensors
+
+
+def start_light_backbone(network: MSN, donor: Checkpoint) -> None:
+    """Give the light backbone the weights of a model that has already learnt these cameras."""
+    config = network.config
+    if not network.light or (donor.config.backbone, donor.config.modalities) != (
+        config.light_backbone,
+        config.modalities,
+    ):
+        raise ModelError("light_from needs a model whose backbone is model.light_backbone, with the same cameras")
+    network.light.extractor.load_state_dict(load_network(donor).extractor.state_dict())
 
 
 def load_frozen_backbone(network: MSN, expected_sha256: str = "") -> str:
     """Fill in a frozen backbone, and return its file's SHA-256."""
-    path = _backbone_file(f"timm/{network.config.backbone}")
-    digest = sha256(path)
-    if expected_sha256 not in ("", digest):
-        raise ModelError(f"{path} is not the backbone that this model was trained on (SHA-256 {expected_sha256})")
+    path = backbone_file(network.config.backbone, expected_sha256, download=True)
     backbones: Any = network.extractor.backbones
     for backbone in backbones:
         backbone.frozen.load_state_dict(load_file(path))
-        backbone.resample_positions()
-    return digest
-
-
-def _backbone_file(repository: str) -> Path:
-    advice = f"put {_FILE} from huggingface.co/{repository} in a folder and name that in {BACKBONE_FOLDER}"
-    if folder := os.environ.get(BACKBONE_FOLDER):
-        if not (path := Path(folder).expanduser() / _FILE).is_file():
-            raise ModelError(f"{path} does not exist; {advice}")
-        return path
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, _FILE), str):
-        return Path(cached)
-    log.info("downloading the backbone %s from huggingface.co, once", repository)
-    try:
-        return Path(huggingface_hub.hf_hub_download(repository, _FILE))
-    except Exception as error:  # The hub's client lets its HTTP library's errors through.
-        raise ModelError(f"cannot download the backbone ({type(error).__name__}); {advice}") from None
+    network.configure(network.config)
+    return expected_sha256 or sha256(path)

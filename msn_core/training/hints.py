@@ -45,7 +45,7 @@ def write_hints(
     backbone: Any = extractor.backbones[0]
 
     def look_at(path: Path) -> Tensor:
-        pixels = torch.from_numpy(prepare("rgb", check_picture("rgb", read_picture(path)), side).pixels)
+        pixels = torch.from_numpy(prepare("colour", check_picture("colour", read_picture(path)), side).pixels)
         tokens = backbone.tokens(extractor.normalise(pixels[None].to(device)))
         return tokens[0, -backbone.frozen.embed_dim :].movedim(0, -1).float().cpu()
 

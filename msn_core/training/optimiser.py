@@ -14,6 +14,7 @@ WARM_UP_STEPS = 150
 DECAY_SHARE = 0.6
 # At the full rate the gates saturate within a few hundred steps, and then shut channels for good.
 GATE_RATE = 0.1
+BRIDGE_RATE = 3
 
 
 @torch.no_grad()
@@ -38,11 +39,15 @@ def fit_projections(network: MSN, scales: list[float]) -> None:
 def _peak_rate(name: str, is_weight: bool, recipe: Recipe, scales: list[float]) -> float:
     if recipe.method == "paper":
         return recipe.backbone_learning_rate if ".backbones." in name else recipe.learning_rate
+    if name.startswith("network.light.bridges"):  # They start from nothing, beside parts that are trained.
+        return recipe.learning_rate * BRIDGE_RATE
     if ".backbones." in name:  # Its norms are what adapts to each modality, so they move faster.
         return recipe.backbone_learning_rate if is_weight else recipe.learning_rate / 2
     # Adam's steps have one size whatever the input, so layers with large inputs need smaller ones.
     if found := re.search(r"(gates|fusions)\.(\d)", name):
         rate = recipe.learning_rate * (GATE_RATE if found[1] == "gates" else 1)
+        if ".light." in name:  # Its features are a convolutional backbone's, which `scales` does not describe.
+            return rate * GATE_RATE
         return rate / scales[int(found[2])] if is_weight else rate
     return recipe.learning_rate
 
@@ -66,4 +71,7 @@ def rate_factor(recipe: Recipe, step: int, steps_per_epoch: float) -> float:
     if recipe.method == "paper":
         return 0.8 ** (step / steps_per_epoch // 20)
     # Level until the last part of the run, so that `steps` can be changed when resuming before then.
-    return min((step + 1) / WARM_UP_STEPS, 1.0, (1 - step / recipe.steps) / DECAY_SHARE)
+    if step < recipe.light_steps:
+        return min((step + 1) / WARM_UP_STEPS, 1.0)
+    step, steps = step - recipe.light_steps, recipe.steps - recipe.light_steps
+    return min((step + 1) / WARM_UP_STEPS, 1.0, (1 - step / steps) / DECAY_SHARE)

@@ -36,6 +36,15 @@ class SetUse(_Strict):
     labels: str = "GT"
 
 
+class Turn(_Strict):
+    """Steps at other sizes than the model's own."""
+
+    sizes: dict[str, int]
+    light_cameras: tuple[str, ...] = ()
+    batch: dict[str, NonNegativeInt]
+    steps: PositiveInt = 1
+
+
 class Recipe(_Strict):
     """The fields are described in docs/training.md."""
 
@@ -50,6 +59,13 @@ class Recipe(_Strict):
     optimiser: Literal["adamw", "muon"] = "adamw"
     modality_loss: NonNegativeFloat = 1
     lone_shapes: float = Field(0, ge=0, le=1)
+    bare_ground: float = Field(0, ge=0, le=1)
+    unlike_pairs: float = Field(0, ge=0, le=1)
+    turned: float = Field(0, ge=0, le=1)
+    turns: list[Turn] = []
+    light_from: str = ""
+    light_steps: NonNegativeInt = 0
+    half_precision_file: bool = False
     teacher: str = ""
     stored_batches: NonNegativeInt = 0
     pretrained: bool = True
@@ -58,7 +74,17 @@ class Recipe(_Strict):
     @property
     def slots(self) -> list[Subset]:
         """The cameras of each scene in one process's batch."""
-        return [parse_subset(names, self.model.modalities) for names, count in self.batch.items() for _ in range(count)]
+        return self.slots_of(self.batch)
+
+    @property
+    def subsets(self) -> set[Subset]:
+        """All that it trains, at any size."""
+        return {
+            subset for batch in (self.batch, *(turn.batch for turn in self.turns)) for subset in self.slots_of(batch)
+        }
+
+    def slots_of(self, batch: dict[str, int]) -> list[Subset]:
+        return [parse_subset(names, self.model.modalities) for names, count in batch.items() for _ in range(count)]
 
 
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
@@ -77,8 +103,11 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, found['loc'])) or 'the file'}: {found['msg']}" for found in error.errors())
         raise InputError(f"{path}: {'; '.join(problems)}") from None
-    if len(recipe.slots) < 2 or not all(recipe.slots):
-        raise InputError(f"{path}: batch needs at least two scenes, each with a camera")
+    for slots in (recipe.slots, *(recipe.slots_of(turn.batch) for turn in recipe.turns)):
+        if len(slots) < 2 or not all(slots):
+            raise InputError(f"{path}: batch needs at least two scenes, each with a camera")
+    if recipe.turns and recipe.stored_batches:
+        raise InputError(f"{path}: stored_batches holds one size; add --set turns=[] to train at the model's own")
     return recipe
 
 
@@ -87,17 +116,19 @@ class Saved(NamedTuple):
 
     fields: Any  # Of its recipe.
     step: int
-    # They set its learning rates, and come from weights that it has since changed. 0.1 did not save them.
-    scales: list[float] | None
+    # They set its learning rates, and come from weights that it has since changed.
+    scales: list[float]
+    origin: dict[str, str]  # Checksums of its `data`, and of the `starting model` if it had one.
 
 
 def read_saved(state: Path) -> Saved:
     try:
         with safe_open(state, "numpy") as file:
             about = file.metadata()
-        return Saved(json.loads(about["recipe"]), int(about["step"]), json.loads(about.get("scales", "null")))
+        return Saved(*(json.loads(about[key]) for key in ("recipe", "step", "scales", "origin")))
     except (SafetensorError, KeyError, TypeError) as error:
-        raise InputError(f"{state} is damaged ({error}); start a new run --from the model beside it") from None
+        problem = f"is damaged or from another release ({error})"
+        raise InputError(f"{state} {problem}; start a new run --from the model beside it") from None
 
 
 def _override(fields: Any, override: str) -> None:

@@ -1,12 +1,13 @@
 """Fits a recipe to the data that is there."""
 
 import logging
+import zlib
 from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
 from msn_core.data.sampler import Source
-from msn_core.data.sets import find_sets, has_labels, open_set
+from msn_core.data.sets import MASK, find_sets, has_labels, open_set
 from msn_core.errors import InputError
 from msn_core.modalities import Subset
 from msn_core.training.recipe import Recipe, SetUse
@@ -27,12 +28,29 @@ def find_sources(recipe: Recipe, data: Path) -> list[Source]:
         f"{name}/train/{use.labels}" for name, use in recipe.sets.items() if data / name / "train" not in uses
     ]:
         log.warning("training without what %s lacks: %s", data, ", ".join(missing))
-    return [
+    sources = [
         Source(
-            open_set(folder, recipe.model.modalities, cut="train", labels=use.labels), use.weight, use.simulated_weight
+            open_set(folder, recipe.model.modalities, cut="train", labels=use.labels),
+            use.weight,
+            use.simulated_weight,
+            recipe.model.cameras,
         )
         for folder, use in uses.items()
     ]
+    for source in sources:
+        if not any((source.data.read(MASK, files) > 127).any() for files in source.data.scenes.values()):
+            raise InputError(f"every mask in {source.data.folder} is empty; objects must be white or non-zero")
+    return sources
+
+
+def fingerprint(sources: Sequence[Source]) -> str:
+    """Changes with any picture or label, but not when the data is moved."""
+    checksum = 0
+    for source in sources:
+        for files in source.data.scenes.values():
+            for path in files.values():
+                checksum = zlib.crc32(path.read_bytes(), checksum)
+    return f"{checksum:08x}"
 
 
 def fill_slots(slots: Sequence[Subset], sources: Sequence[Source]) -> list[Subset]:

@@ -1,7 +1,8 @@
 """The training loop. Under torchrun, each process trains on its own batches."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import count, islice
 from pathlib import Path
 
 import cv2
@@ -9,23 +10,28 @@ import psutil
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from safetensors.numpy import load_file
+from timm.models.vision_transformer import Block
 from torch.utils.tensorboard import SummaryWriter
 
 from msn_core.allocator import keep_freed_memory
-from msn_core.data.sampler import Sampler
 from msn_core.errors import ModelError
-from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.checkpoint import Checkpoint, sha256
+from msn_core.model.int8 import measure_ranges
 from msn_core.model.msn import MSN
-from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_tensors
+from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_tensors, start_light_backbone
+from msn_core.sensors.view import Array
 from msn_core.training.batches import Tensors, as_tensors, collate
 from msn_core.training.cpu import avoid_slow_kernels, flushing_denormals
 from msn_core.training.hints import HINTS, write_hints
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
-from msn_core.training.recipe import STATE, Recipe, read_saved
-from msn_core.training.sources import fill_slots, find_sources
-from msn_core.training.state import load_state, save_state
+from msn_core.training.recipe import STATE, Recipe, Saved
+from msn_core.training.sources import find_sources, fingerprint
+from msn_core.training.state import MODEL, STORE, find_run, load_state, save_state
 from msn_core.training.store import Store
+from msn_core.training.turns import Turns
+
+CALIBRATION_PICTURES = 128
 
 # Called with what is being done, how much of it is done, how much there is, and a note.
 Progress = Callable[[str, int, int, str], None]
@@ -41,7 +47,9 @@ class Trainer:
         self.recipe, self.out = recipe, out
         config = recipe.model
         self.sources = find_sources(recipe, data)
-        slots = fill_slots(recipe.slots, self.sources)
+        origin = {"data": fingerprint(self.sources)} | ({"starting model": sha256(start.path)} if start else {})
+        saved = find_run(out, recipe, origin)
+        self.origin, self.step = (saved.origin, saved.step) if saved else (origin, 0)
         self.accelerator = Accelerator(
             cpu=not torch.cuda.is_available(),
             mixed_precision="no" if precision == "fp32" else precision,
@@ -50,18 +58,16 @@ class Trainer:
         )
         # Decoding is a sixth of a small network's step. A store reads each picture about once, so it keeps none.
         room = 0 if recipe.stored_batches else psutil.virtual_memory().available // 2 // self.accelerator.num_processes
-        plain = recipe.method == "paper"
-        self.sampler = Sampler(
-            self.sources, slots, config.sizes, seed=recipe.seed, plain=plain, room=room, lone_shapes=recipe.lone_shapes
-        )
+        self.turns = Turns(recipe, self.sources, room)
         torch.manual_seed(recipe.seed)
         self.network = MSN(config, pretrained=recipe.pretrained and not start)
         self.backbone_sha256 = load_frozen_backbone(self.network) if config.frozen_backbone else ""
+        if recipe.light_from and not saved and not (start and start.config.light_backbone):
+            start_light_backbone(self.network, Checkpoint.open(recipe.light_from))
         if start:
             load_own_tensors(self.network, start.path, growing=True)
         self.state = out / STATE
-        saved_scales = read_saved(self.state).scales if self.state.exists() else None
-        self.scales = scales = saved_scales or level_scales(self.network)
+        self.scales = scales = saved.scales if saved else level_scales(self.network)
         if not start:
             fit_projections(self.network, scales)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -70,7 +76,11 @@ class Trainer:
         self.objective = Objective(self.network, recipe).to(self.accelerator.device)
         self.optimiser = make_optimiser(self.objective, recipe, scales)
         out.mkdir(parents=True, exist_ok=True)
-        self.step = load_state(self.state, self.objective, self.optimiser, recipe) if self.state.exists() else 0
+        if saved:
+            load_state(self.state, self.objective, self.optimiser)
+        self.accelerator.wait_for_everyone()
+        if not saved and self.accelerator.is_main_process:
+            self._save_state()  # It says whose the folder's other files are.
 
     @flushing_denormals()
     def run(self, progress: Progress, *, compiled: bool, save_every: float) -> Checkpoint:
@@ -79,25 +89,31 @@ class Trainer:
             self._load_hints(progress)
         draw = self._stored(progress) if recipe.stored_batches else self._fresh
         if compiled:
-            objective.compile(dynamic=False)
+            _compile(objective, recipe)
         objective.train()
         if recipe.method == "paper":
             # With one subset in a batch, batch statistics would take out each subset's own offset, which inference
             # cannot do. So the decoder's norms keep their fixed ones.
             self.network.decoder.eval()
+        if recipe.turns:  # Likewise, each size would have statistics of its own.
+            for part in (self.network.extractor, self.network.decoder):
+                part.eval()
         objective, optimiser = accelerator.prepare(objective, self.optimiser)
         scenes_per_step = len(recipe.slots) * accelerator.num_processes
         steps_per_epoch = sum(len(source.data.scenes) for source in self.sources) / scenes_per_step
         board = SummaryWriter(self.out, purge_step=self.step + 1) if accelerator.is_main_process else None
         saved_at, recent = time.monotonic(), None
         while self.step < recipe.steps:
-            scenes = draw(self.step * accelerator.num_processes + accelerator.process_index)
+            scenes = draw(self.step)
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * rate_factor(recipe, self.step, steps_per_epoch)
             loss = objective(collate(scenes, recipe.model.modalities, accelerator.device))
             if not loss.isfinite():
                 raise ModelError(f"the loss is not finite at step {self.step}; lower the learning rate")
             accelerator.backward(loss)
+            if self.step < recipe.light_steps:
+                for name, parameter in self.network.named_parameters():
+                    parameter.grad = parameter.grad if name.startswith("light.") else None
             optimiser.step()
             optimiser.zero_grad()
             self.step += 1
@@ -106,16 +122,37 @@ class Trainer:
             if board:
                 board.add_scalar("loss", loss.item(), self.step)
                 if time.monotonic() - saved_at >= save_every or self.step == recipe.steps:
-                    self._checkpoint().write(own_tensors(self.network))
-                    save_state(self.state, self.objective, self.optimiser, recipe, self.step, self.scales)
+                    self._save_state()
+                    self._write_model({})
                     saved_at = time.monotonic()
         if board:
             board.close()
+            self._write_model(self._int8_ranges() if recipe.model.frozen_backbone else {})
         accelerator.end_training()
         return self._checkpoint()
 
+    def _save_state(self) -> None:
+        about = Saved(self.recipe.model_dump(mode="json"), self.step, self.scales, self.origin)
+        save_state(self.state, self.objective, self.optimiser, about)
+
+    def _write_model(self, ranges: dict[str, Array]) -> None:
+        self._checkpoint().write(own_tensors(self.network, half=self.recipe.half_precision_file) | ranges)
+
+    def _int8_ranges(self) -> dict[str, Array]:
+        device = self.accelerator.device
+
+        def pictures() -> Iterator[tuple[str, torch.Tensor]]:
+            for step in count(self.recipe.steps):
+                config, scenes = self.turns.draw(step, 0, 1)
+                self.network.configure(config)
+                for name, view in (entry for scene in scenes for entry in scene.views.items()):
+                    yield name, torch.from_numpy(view.pixels)[None].to(device)
+
+        ranges = measure_ranges(self.network.eval(), islice(pictures(), CALIBRATION_PICTURES))
+        return {name: ends.numpy() for name, ends in ranges.items()}
+
     def _checkpoint(self) -> Checkpoint:
-        return Checkpoint(self.out / "model.safetensors", self.recipe.model, backbone_sha256=self.backbone_sha256)
+        return Checkpoint(self.out / MODEL, self.recipe.model, backbone_sha256=self.backbone_sha256)
 
     def _load_hints(self, progress: Progress) -> None:
         file, accelerator = self.out / HINTS, self.accelerator
@@ -135,18 +172,31 @@ class Trainer:
                     lambda done: progress("running the teacher", done, len(pictures), ""),
                 )
         accelerator.wait_for_everyone()
-        self.sampler.hints = load_file(file)
+        self.turns.use_hints(load_file(file))
 
-    def _fresh(self, number: int) -> list[Tensors]:
-        return [as_tensors(scene) for scene in self.sampler.batch(number)]
+    def _fresh(self, step: int) -> list[Tensors]:
+        config, scenes = self.turns.draw(step, self.accelerator.process_index, self.accelerator.num_processes)
+        if config is not self.network.config:
+            self.network.configure(config)
+        return [as_tensors(scene) for scene in scenes]
 
     def _stored(self, progress: Progress) -> Callable[[int], list[Tensors]]:
         recipe, accelerator = self.recipe, self.accelerator
-        store = Store(self.out / "store", recipe.stored_batches, len(recipe.slots), recipe.seed)
+        store = Store(self.out / STORE, recipe.stored_batches, len(recipe.slots), recipe.seed)
         mine = [number for number in store.missing() if number % accelerator.num_processes == accelerator.process_index]
         for done, number in enumerate(mine, 1):
             with accelerator.autocast():
-                store.add(number, self.sampler, self.network, accelerator.device)
+                store.add(number, self.turns.own, self.network, accelerator.device)
             progress("running the frozen backbone", done, len(mine), "")
         accelerator.wait_for_everyone()
-        return store.batch
+        return lambda step: store.batch(step * accelerator.num_processes + accelerator.process_index)
+
+
+def _compile(objective: Objective, recipe: Recipe) -> None:
+    if not (recipe.turns and recipe.model.frozen_backbone):
+        objective.compile(dynamic=False)
+        return
+    # The ViT is nearly all of a step, and one graph of a block serves every size.
+    for layer in objective.network.extractor.modules():
+        if isinstance(layer, Block):
+            layer.compile(dynamic=True)

@@ -4,26 +4,29 @@ import shutil
 import subprocess
 import sys
 from copy import deepcopy
+from itertools import pairwise
 
 import cv2
 import numpy as np
 import pytest
-from safetensors import safe_open
+import yaml
 from safetensors.numpy import load_file, save_file
 
 from msn_core import Predictor
-from msn_core.data.sampler import Sampler, Source
+from msn_core.data.sampler import Sampler, Shares, Source
 from msn_core.data.sets import open_set
 from msn_core.data.simulate import lone_shape
 from msn_core.modalities import CAMERAS, subsets_of
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import ModelConfig
 from msn_core.model.msn import MSN
-from msn_core.model.weights import own_tensors
+from msn_core.model.weights import load_ranges, own_tensors
+from msn_core.sensors.files import write_png
 from msn_core.training import RECIPES
 from msn_core.training.batches import as_tensors, collate
 from msn_core.training.recipe import load_recipe
 from msn_core.training.trainer import Trainer
+from support import scenes
 
 RECIPE = """
 model:
@@ -51,6 +54,10 @@ trainer = Trainer(load_recipe(recipe, ["method=paper"]), Path(data), Path(out), 
 trainer.run(lambda *_: None, compiled=False, save_every=60)
 torch.save(dict(trainer.network.named_parameters()), f"{out}/{trainer.accelerator.process_index}.pt")
 """
+
+
+def at_side(side):
+    return ModelConfig(backbone="resnet18", sizes=dict.fromkeys(CAMERAS, side), widths=[4] * 5, decoder_widths=[4] * 4)
 
 
 @pytest.fixture
@@ -109,7 +116,7 @@ def test_a_teacher_changes_what_is_learnt_but_adds_nothing_to_the_model(amsod, r
 
 def test_each_hint_is_framed_and_ordered_as_its_mask_is(drawn):
     source, slots = Source(open_set(drawn, CAMERAS), 1, 1), [("rgb", "depth"), ("thermal",), ("rgb",)]
-    sampler = Sampler([source], slots, dict.fromkeys(CAMERAS, 256), seed=0, plain=False)
+    sampler = Sampler([source], slots, at_side(256), seed=0, plain=False)
     sampler.hints = {
         source.key(files["rgb"]): np.dstack([cv2.resize(source.data.read("mask", files), (48, 48)) / 255] * 96)
         for files in source.data.scenes.values()
@@ -132,38 +139,108 @@ def test_training_leaves_the_callers_arithmetic_alone(amsod, recipe, drawn, tmp_
     assert sys.float_info.min / 2 > 0
 
 
-@pytest.mark.parametrize("scales_saved", [True, False])
-def test_a_fine_tuning_run_goes_on_from_its_folder_alone(amsod, drawn, tmp_path, scales_saved):
+def test_a_fine_tuning_run_goes_on_from_its_folder_alone(amsod, drawn, tmp_path):
     def train(out, steps, *arguments):
         return amsod("train", *arguments, "--data", drawn, "-o", tmp_path / out, "--steps", steps).code
 
-    start = "--from", "fast", "--set", "batch={rgb: 2}", "--set", "pretrained=false"
-    assert train("run", 1, *start) == 0
-    if not scales_saved:  # As in 0.1.
-        state = tmp_path / "run/state.safetensors"
-        with safe_open(state, "numpy") as file:
-            metadata = {key: value for key, value in file.metadata().items() if key != "scales"}
-        save_file(load_file(state), state, metadata)
-    assert train("run", 2, tmp_path / "run") == 0
-    if scales_saved:
-        assert train("unbroken", 2, *start) == 0
-        resumed, unbroken = (load_file(tmp_path / name / "model.safetensors") for name in ("run", "unbroken"))
-        assert all(np.array_equal(resumed[key], unbroken[key]) for key in unbroken)
+    start = "--from", "fast", "--set", "batch={rgb: 2}", "--set", "pretrained=false", "--set", "teacher=''"
+    assert train("run", 1, *start) == train("run", 2, tmp_path / "run") == train("unbroken", 2, *start) == 0
+    resumed, unbroken = (load_file(tmp_path / name / "model.safetensors") for name in ("run", "unbroken"))
+    assert all(np.array_equal(resumed[key], unbroken[key]) for key in unbroken)
 
 
-def test_a_run_from_0_1_goes_on_with_its_own_recipe(amsod, recipe, drawn, tmp_path):
-    data, state = drawn.parents[1], tmp_path / "run/state.safetensors"
-    amsod("train", recipe, "--data", data, "-o", state.parent, "--steps", 2)
-    with safe_open(state, "numpy") as file:
-        about = file.metadata()
-    fields = json.loads(about["recipe"])
-    del fields["optimiser"], fields["model"]["context_blocks"]
-    save_file(load_file(state), state, about | {"recipe": json.dumps(fields)})
-    assert (
-        "give that folder as the recipe"
-        in amsod("train", "fast", "--data", data, "-o", state.parent, "--from", "fast").complaints[-1]
-    )
-    assert "from step 2" in amsod("train", state.parent, "--data", data, "-o", state.parent, "--steps", 3).out
+def test_a_finished_run_is_only_ever_continued_as_the_same_run(amsod, recipe, drawn, tmp_path):
+    run = tmp_path / "run"
+
+    def train(*arguments, data=drawn, out=run):
+        return amsod("train", recipe, "--data", data, "-o", out, "--steps", 2, *arguments)
+
+    assert train().code == 0
+    shutil.copy(run / "model.safetensors", tmp_path / "model.safetensors")
+    moved = shutil.copytree(drawn, tmp_path / "moved")
+    assert train(data=moved).code == 0
+    model = (run / "model.safetensors").read_bytes()
+    shutil.copy(moved / "GT/scene0.png", moved / "GT/scene1.png")
+    for outcome, cause in (
+        (train(data=moved), "another data"),
+        (train("--set", "weight_decay=0"), "another weight_decay"),
+        (train("--from", tmp_path / "model.safetensors"), "another starting model"),
+        (train("--steps", 1), "has done 2 steps"),
+        (train(out=tmp_path), "from no run"),
+    ):
+        assert (outcome.code, cause in outcome.complaints[-1]) == (1, True)
+    assert (run / "model.safetensors").read_bytes() == model
+
+
+def test_a_run_that_failed_before_its_first_step_does_not_hold_the_folder(amsod, recipe, drawn, tmp_path):
+    arguments = "train", recipe, "--data", drawn, "-o", tmp_path / "run", "--steps", 1
+    assert (amsod(*arguments, "--set", "teacher=acurate").code, amsod(*arguments).code) == (1, 0)
+
+
+def test_a_set_with_no_object_in_any_mask_is_refused(amsod, recipe, drawn, tmp_path):
+    for path in (drawn / "GT").iterdir():
+        cv2.imwrite(str(path), np.zeros((120, 160), np.uint8))
+    code, _, (line,) = amsod("train", recipe, "--data", drawn, "-o", tmp_path / "run")
+    assert (code, "every mask" in line, (tmp_path / "run").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize("is_video", [True, False])
+def test_frames_of_a_video_are_split_by_stretch_and_stills_by_name(tmp_path, is_video):
+    wide = cv2.resize(np.random.default_rng(0).integers(256, size=(6, 60), dtype=np.uint8), (600, 60))
+    for folder in ("RGB", "GT"):
+        (tmp_path / folder).mkdir()
+        for number in range(100):
+            left = number if is_video else number * 137 % 500
+            cv2.imwrite(str(tmp_path / folder / f"{number}.png"), wide[:, left : left + 80])
+    train, validation = (sorted(map(int, open_set(tmp_path, CAMERAS, cut=cut).scenes)) for cut in ("train", "val"))
+    if is_video:
+        assert (train, validation) == (list(range(88)), [96, 97, 98, 99])
+    else:
+        assert sorted(train + validation) == list(range(100))
+        assert validation[-1] - validation[0] > len(validation) > 1
+
+
+def test_one_vit_run_gives_each_variant_and_what_int8_needs(amsod, drawn, tmp_path, teacher, monkeypatch):
+    monkeypatch.setattr("msn_core.training.trainer.CALIBRATION_PICTURES", 4)
+    small = {"sizes": {"rgb": 56, "thermal": 64}, "light_cameras": ["thermal"]}
+    model = {"backbone": "vit_small_patch14_dinov2", "sizes": {"rgb": 84, "thermal": 56}, "fusion": "pixel"}
+    model |= {"light_backbone": "mobilenetv4_conv_small", "variants": {"small": small}, "context_blocks": 1}
+    fields = yaml.safe_load(RECIPE)
+    fields |= {"model": fields["model"] | model, "batch": {"rgb,thermal": 2}, "steps": 3, "light_steps": 1}
+    fields["turns"] = [small | {"batch": {"thermal": 2, "rgb,thermal": 1}}]
+    (tmp_path / "vit.yaml").write_text(json.dumps(fields))
+    trainer = Trainer(load_recipe(str(tmp_path / "vit.yaml")), drawn, tmp_path / "run", start=None, precision="fp32")
+    history = [deepcopy(own_tensors(trainer.network))]
+    path = trainer.run(
+        lambda *_: history.append(deepcopy(own_tensors(trainer.network))), compiled=False, save_every=60
+    ).path
+    changed = [
+        {name.split(".")[0] for name in before if not np.array_equal(before[name], after[name])}
+        for before, after in pairwise(history)
+    ]
+    assert changed[0] == {"light"}
+    assert changed[1] == {"extractor", "fusions", "decoder"}
+    assert changed[2] == changed[0] | changed[1]
+    assert len(load_ranges(path)) == 48
+    assert Checkpoint.open(f"{path}@small").config.sizes == small["sizes"]
+    assert Predictor(f"{path}@small", eager=True)(thermal=np.eye(40, dtype=np.uint8) * 99).shape == (40, 40)
+
+
+def test_in_an_unlike_pair_the_label_is_what_either_camera_sees(tmp_path):
+    for number, inside in enumerate(scenes.disc(centre=(x, 0.5), radius=0.12) for x in (0.3, 0.7)):
+        for folder, picture in (("RGB", scenes.picture("rgb", inside)), ("GT", inside.astype(np.uint8) * 255)):
+            (tmp_path / folder).mkdir(exist_ok=True)
+            write_png(tmp_path / folder / f"{number}.png", picture)
+    source = Source(open_set(tmp_path, CAMERAS), 1, 1)
+    counts = {}
+    for share in (0, 1):
+        sampler = Sampler(
+            [source], [("rgb", "thermal")], at_side(64), seed=0, plain=False, shares=Shares(unlike_pairs=share)
+        )
+        masks = [sampler.batch(number)[0].mask for number in range(40)]
+        counts[share] = sum(cv2.connectedComponents((mask > 127).astype(np.uint8))[0] == 3 for mask in masks)
+    assert counts[0] == 0
+    assert counts[1] > 10
 
 
 def test_with_one_subset_in_a_batch_the_decoder_trains_as_it_infers(recipe, drawn, tmp_path):
@@ -230,12 +307,12 @@ def test_a_bad_recipe_is_one_line(amsod, recipe, drawn, tmp_path, change, cause)
 
 @pytest.mark.parametrize("name", [path.stem for path in RECIPES.glob("*.yaml")])
 def test_shipped_recipes_cover_all_seven_subsets(name):
-    assert set(load_recipe(name).slots) == set(subsets_of(CAMERAS))
+    assert load_recipe(name).subsets == set(subsets_of(CAMERAS))
 
 
 def test_simulated_cameras_vary_and_do_not_give_the_mask_away(drawn):
     source = Source(open_set(drawn, ["rgb"]), 1, 1)
-    sampler = Sampler([source], [("depth",), ("thermal",)], dict.fromkeys(CAMERAS, 64), seed=0, plain=False)
+    sampler = Sampler([source], [("depth",), ("thermal",)], at_side(64), seed=0, plain=False)
     batches = [sampler.batch(number) for number in range(100)]
     for slot, name in enumerate(("depth", "thermal")):
         drawn_scenes = [batch[slot] for batch in batches if batch[slot].mask.any()]

@@ -7,11 +7,11 @@ import pytest
 import timm
 import torch
 
-from msn_core import InputError
+from msn_core import InputError, ModelError
 from msn_core.modalities import subsets_of
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import ModelConfig
-from msn_core.model.fusion import DynamicFusion
+from msn_core.model.fusion import DynamicFusion, PixelFusion
 from msn_core.model.msn import MSN
 from msn_core.model.weights import load_own_tensors, own_tensors
 from msn_core.training.batches import collate
@@ -59,8 +59,11 @@ def test_fusion_equals_the_papers_equations(count, scale, coverage):
     assert count == 1 or not torch.allclose(fused, module.value(torch.cat(features)).mean(0), atol=1e-3)
 
 
-def test_fusion_ignores_what_a_camera_cannot_see():
-    module = DynamicFusion(TINY, level=2, channels=5)
+@pytest.mark.parametrize("fusion", [DynamicFusion, PixelFusion])
+def test_fusion_ignores_what_a_camera_cannot_see(fusion):
+    module = fusion(TINY, level=2, channels=5)
+    for parameter in module.parameters():
+        torch.nn.init.normal_(parameter, std=0.1)
     whole, part, coverage = torch.randn(1, 5, 8, 8), torch.randn(1, 5, 8, 8), torch.ones(1, 1, 8, 8)
     coverage[..., 4:] = 0
     at_input_size = torch.nn.functional.interpolate(coverage, 64)
@@ -72,8 +75,21 @@ def test_fusion_ignores_what_a_camera_cannot_see():
     assert torch.allclose(fused[..., 4:], module.value(whole)[..., 4:], atol=1e-4)
 
 
+@torch.no_grad()
+def test_pixel_fusion_can_trust_one_camera_here_and_another_there():
+    module = PixelFusion(TINY, level=2, channels=5)
+    module.score.weight[:, 0] = 20
+    first, second = torch.randn(2, 1, 5, 8, 8)
+    first[:, 0] = torch.tensor([1.0] * 4 + [-1.0] * 4)
+    second[:, 0] = -first[:, 0]
+    fused = module([module.project(maps, None) for maps in (first, second)])
+    assert torch.allclose(fused[..., :4], module.value(first)[..., :4], atol=1e-3)
+    assert torch.allclose(fused[..., 4:], module.value(second)[..., 4:], atol=1e-3)
+
+
 VARIANTS = [
     {},
+    {"fusion": "pixel"},
     {"attention_grid": 2, "context_blocks": 1, "largest_grid": 16},
     {"switch": "none", "fusion": "sum"},
     {"switch": "none", "fusion": "sum", "multi_stream": True},
@@ -89,6 +105,9 @@ VARIANTS = [
 def test_order_is_irrelevant_and_a_mixed_batch_equals_its_scenes_alone(changes):
     config = replace(TINY, **changes)
     network = MSN(config)
+    for name, parameter in network.fusions.named_parameters():
+        if "score" in name or "spread" in name:  # They start at zero, which would hide a mistake in their use.
+            parameter.normal_(std=0.1)
     subsets = [config.modalities, ("depth",), config.modalities[1:], ("rgb",), ("rgb", "thermal")]
     scenes = [
         {"mask": torch.full((1, 2, 2), number)}
@@ -166,16 +185,44 @@ def test_trained_weights_can_start_a_network_with_larger_pictures_and_more_conte
     assert torch.equal(large.decoder.heads[0].weight, small.decoder.heads[0].weight)
 
 
-def test_expected_accuracy_ranks_subsets_on_the_same_scenes(tmp_path):
+def test_more_tuned_blocks_keep_each_trained_change_on_its_own_layer(tmp_path):
+    few = MSN(replace(TINY, **VARIANTS[-1], tuned_blocks=1))
+    Checkpoint(tmp_path / "few", few.config).write(own_tensors(few))
+    more = MSN(replace(few.config, tuned_blocks=3, fusion="pixel"))
+    load_own_tensors(more, tmp_path / "few", growing=True)
+    for before, after in zip(few.extractor.backbones[0].changes, more.extractor.backbones[0].changes[-4:], strict=True):
+        assert torch.equal(before.down.weight, after.down.weight)
+
+
+@torch.no_grad()
+def test_a_vits_patch_size_comes_from_its_backbone():
+    config = replace(TINY, backbone="vit_tiny_patch16_224", sizes={"rgb": 96})
+    network = MSN(config).eval()
+    levels = network.encode("rgb", pixels(config, "rgb"))[0]
+    assert [level.value.shape[-1] for level in levels] == [48, 24, 12, 6, 3]
+    with pytest.raises(InputError, match="multiple of 32"):
+        replace(config, sizes={"rgb": 56})
+
+
+def test_a_model_opens_at_another_size_with_the_same_tensors():
+    checkpoint = Checkpoint.open("fast@320")
+    assert checkpoint.config.sizes == {"rgb": 320, "depth": 224, "thermal": 320}
+    load_own_tensors(MSN(checkpoint.config), checkpoint.path)
+    for name in ("fast@9999", "fast@large"):
+        with pytest.raises(ModelError, match="from 56 to 1120"):
+            Checkpoint.open(name)
+
+
+def test_expected_accuracy_comes_from_every_set_and_allows_for_its_difficulty(tmp_path):
     names = [",".join(subset) for subset in subsets_of(TINY.modalities)]
-    accuracy = {
-        "night": {"rgb": 0.6, "thermal": 0.85, "rgb,thermal": 0.9},
-        "room": dict(zip(names, (0.9, 0.8, 0.7, 0.92, 0.91, 0.85, 0.93), strict=True)),
-    }
-    expected = Checkpoint(tmp_path, TINY, accuracy).expected_accuracy
-    assert max(subsets_of(TINY.modalities), key=expected) == TINY.modalities
-    assert (expected(("rgb",)), expected(("thermal",))) == pytest.approx((0.75, 0.55))
-    assert Checkpoint(tmp_path, TINY, {"night": accuracy["night"]}).expected_accuracy(("depth",)) is None
+    room = dict(zip(names, (0.9, 0.8, 0.7, 0.92, 0.91, 0.85, 0.93), strict=True))
+    night = {"rgb": 0.6, "thermal": 0.85, "rgb,thermal": 0.9}
+    expected = Checkpoint(tmp_path, TINY, {"night": night, "room": room}).expected_accuracy
+    assert [expected(subset) for subset in (("rgb",), ("thermal",))] == pytest.approx([0.75, 0.775])
+    # A subset that only an easy set has does not outrank the rest for that.
+    expected = Checkpoint(tmp_path, TINY, {"hard": {"rgb": 0.6}, "room": room}).expected_accuracy
+    assert [expected(subset) for subset in (("rgb",), ("depth",))] == pytest.approx([0.75, 0.65])
+    assert Checkpoint(tmp_path, TINY, {"night": night}).expected_accuracy(("depth",)) is None
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,14 @@ RELEASED = {
     "fast 0.2": (FAST | {"context_blocks": 2}, 2156233118),
     "accurate 0.2": (ACCURATE | {"context_blocks": 2, "widths": [8, 16, 48, 96, 128]}, 2060936763),
     "fast 0.3": (FAST | LARGER | {"context_blocks": 4}, 1566776997),
-    "accurate 0.3": (ACCURATE | {"context_blocks": 2, "widths": [8, 16, 48, 96, 128], "tuned_blocks": 6}, 1092825399),
+    "fast 0.4": (
+        FAST | {"sizes": {"rgb": 224, "depth": 160, "thermal": 224}, "largest_grid": 56, "context_blocks": 4},
+        910330948,
+    ),
+    "accurate 0.3 and 0.4": (
+        ACCURATE | {"context_blocks": 2, "widths": [8, 16, 48, 96, 128], "tuned_blocks": 6},
+        1092825399,
+    ),
 }
 
 

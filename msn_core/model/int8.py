@@ -1,0 +1,80 @@
+"""Eight-bit arithmetic for a ViT's linear layers, which are most of its time on a CPU.
+
+Training measures the range of each layer's input, and the checkpoint keeps it, so users need no pictures of their own.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from msn_core.model.checkpoint import RANGES
+from msn_core.model.msn import MSN
+
+# How much of a channel's size is moved from the input to the weights (SmoothQuant; Xiao et al., ICML 2023).
+SMOOTHING = 0.5
+
+
+def _linear_layers(network: MSN) -> dict[str, nn.Linear]:
+    return {name: one for name, one in network.named_modules() if ".frozen.blocks." in name and type(one) is nn.Linear}
+
+
+@torch.no_grad()
+def measure_ranges(network: MSN, pictures: Iterable[tuple[str, Tensor]]) -> dict[str, Tensor]:
+    """The least and greatest value of each input channel, averaged over pictures so that no outlier sets them."""
+    seen: dict[str, list[Tensor]] = {RANGES + name: [] for name in _linear_layers(network)}
+    hooks = [
+        layer.register_forward_pre_hook(lambda _, given, ends=ends: ends.append(_ends(given[0])))  # type: ignore[misc]
+        for layer, ends in zip(_linear_layers(network).values(), seen.values(), strict=True)
+    ]
+    try:
+        for modality, pixels in pictures:
+            # Compiled blocks would go on without the hooks.
+            torch.compiler.disable(network.encode)(modality, pixels)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return {name: torch.stack(ends).mean(0) for name, ends in seen.items() if ends}
+
+
+def _ends(values: Tensor) -> Tensor:
+    return torch.stack(values.flatten(0, -2).aminmax(dim=0)).float().cpu()
+
+
+@torch.no_grad()
+def quantise(network: MSN, ranges: Mapping[str, Tensor]) -> None:
+    """Replace the layers, in place, by ones that export as int8. Low-rank changes must be folded in first."""
+    for name, layer in _linear_layers(network).items():
+        parent, _, own = name.rpartition(".")
+        network.get_submodule(parent).register_module(own, _Int8Linear(layer, ranges[RANGES + name].float()))
+
+
+class _Dequantise(torch.autograd.Function):
+    """So that a graph holds its weights as bytes."""
+
+    @staticmethod
+    def forward(context: Any, weights: Tensor, steps: Tensor) -> Tensor:
+        return weights * steps
+
+    @staticmethod
+    def symbolic(graph: Any, weights: Any, steps: Any) -> Any:
+        return graph.op("DequantizeLinear", weights, steps, axis_i=1)
+
+
+class _Int8Linear(nn.Module):
+    def __init__(self, layer: nn.Linear, ends: Tensor) -> None:
+        super().__init__()
+        sizes = ends.abs().amax(0).clamp(min=1e-3) ** SMOOTHING
+        sizes /= layer.weight.abs().amax(0).clamp(min=1e-5) ** (1 - SMOOTHING)
+        low, high = min(float((ends[0] / sizes).min()), 0), max(float((ends[1] / sizes).max()), 1e-6)
+        self.step = (high - low) / 255
+        self.zero = round(-low / self.step)
+        weights = (layer.weight * sizes).T
+        self.steps = nn.Buffer(weights.abs().amax(0).clamp(min=1e-12) / 127)
+        self.weights = nn.Buffer((weights / self.steps).round().to(torch.int8).contiguous())
+        self.gains, self.bias = nn.Buffer(1 / sizes), layer.bias
+
+    def forward(self, values: Tensor) -> Tensor:
+        rounded = torch.fake_quantize_per_tensor_affine(values * self.gains, self.step, self.zero, 0, 255)
+        return rounded @ _Dequantise.apply(self.weights, self.steps) + self.bias
