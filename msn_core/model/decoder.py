@@ -26,7 +26,8 @@ class Context(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         last = features.permute(0, 2, 3, 1)
-        positions = resize(self.positions.mT.reshape(1, -1, self.grid, self.grid), int(last.shape[1])).flatten(2).mT
+        square = self.positions.reshape(1, self.grid, self.grid, -1).permute(0, 3, 1, 2)
+        positions = resize(square, int(last.shape[1])).permute(0, 2, 3, 1).flatten(1, 2)
         return self.blocks(last.flatten(1, 2) + positions).reshape(last.shape).permute(0, 3, 1, 2)
 
 
