@@ -1,8 +1,8 @@
 """The lifecycle node. Configuring loads the model; activating subscribes."""
 
 import gc
-import math
 import time
+import weakref
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,15 +11,19 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from amsod_ros.conditions import Condition, Finding, Report
 from amsod_ros.config.parameters import Parameters
-from amsod_ros.inputs.report import Level, Report
+from amsod_ros.inputs.cameras import Cameras
+from amsod_ros.inputs.intake import Intake
 from amsod_ros.outputs.diagnostics import Diagnostics
 from amsod_ros.outputs.publishers import Publishers
 from amsod_ros.scheduling.models import BackgroundLoad, Model, Request, try_loading
-from amsod_ros.session import Session
-from msn_core import InputError
+from amsod_ros.scheduling.scheduler import Scheduler
+from amsod_ros.scheduling.worker import Worker
+from msn_core import InputError, Predictor
 from msn_core.allocator import Reserve
 from msn_core.runtime.select import free_device_memory
+from msn_core.stream import Stream
 
 TICK_SECONDS = 0.2
 # The frames that pile up during one stall would otherwise keep their memory for good.
@@ -34,16 +38,19 @@ class AmsodNode(LifecycleNode):
     """Spin it on a single-threaded executor.
 
     Raises:
-        InputError: A parameter given at the start is not valid.
+        AmsodError: A parameter given at the start is not valid.
     """
 
     def __init__(self, **options: Any) -> None:
         super().__init__("amsod", **options)
         self._model: Model | None = None
         self._outputs: Publishers | None = None
-        self._session: Session | None = None
+        self._stream: Stream | None = None
+        self._cameras: Cameras | None = None
+        self._scheduler: Scheduler | None = None
+        self._retired: weakref.ref[Predictor] | None = None
         self._loading: BackgroundLoad | None = None
-        self._refusal = "", -math.inf
+        self._refusal: tuple[Finding, float] | None = None
         self._reserve = Reserve(RESERVE_MEGABYTES)
         self._changed = self.create_guard_condition(self._apply)
         self._settings_source = Parameters(self, self._changed.trigger)
@@ -72,23 +79,29 @@ class AmsodNode(LifecycleNode):
             self.get_logger().error(outcome)
             return FAILURE
         self._adopt(outcome)
-        self._outputs = Publishers(self)
+        self._stream, self._outputs = outcome.predictor.stream(), Publishers(self)
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._model and self._outputs
+        assert self._model and self._stream and self._outputs
+        intake, worker = Intake(self._settings), Worker(self._stream, self._outputs.publish)
+        self._scheduler = Scheduler(intake, worker, self._model, self.get_logger().info, time.monotonic())
         try:
-            self._session = Session(self, self._outputs, self._model, self._settings, on_fault=self._tick)
+            self._cameras = Cameras(self, intake, self._scheduler.submit, on_fault=self._tick)
+            self._reconfigure()
         except Exception as error:  # rclpy would swallow it without a word.
             self.get_logger().error(f"cannot activate: {error}")
+            self.stop()
             return FAILURE
         return SUCCESS
 
     def stop(self) -> None:
         """Unsubscribe and end the worker, in any state."""
-        if self._session:
-            self._session.close()
-        self._session = None
+        if self._cameras:
+            self._cameras.close()
+        if self._scheduler:
+            self._scheduler.close()
+        self._cameras = self._scheduler = None
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.stop()
@@ -98,7 +111,7 @@ class AmsodNode(LifecycleNode):
         self.stop()
         if self._outputs:
             self._outputs.close()
-        self._model = self._outputs = self._loading = None
+        self._model = self._stream = self._outputs = self._loading = None
         self._free_memory()
         return SUCCESS
 
@@ -125,20 +138,25 @@ class AmsodNode(LifecycleNode):
             still_wanted, self._loading = self._loading.request == self._request, None
             if still_wanted and isinstance(outcome, str):
                 running = self._model.request
-                self._refusal = f"{outcome}; still running {running.model}", time.monotonic()
+                self._refusal = Condition.REFUSED.of(cause=outcome, model=running.model), time.monotonic()
                 self._settings_source.restore(**running._asdict())
                 self._settings = replace(self._settings, **running._asdict())
             elif still_wanted and isinstance(outcome, Model):
                 self._adopt(outcome)
         if self._request != self._model.request and not self._loading:
             self._loading = BackgroundLoad(self._request, self._changed.trigger)
-        if self._session:
-            self._session.configure(self._model, self._settings)
+        self._reconfigure()
+
+    def _reconfigure(self) -> None:
+        if self._model and self._scheduler and self._cameras:
+            self._scheduler.configure(self._model, self._settings, time.monotonic())
+            self._cameras.subscribe()
 
     def _adopt(self, model: Model) -> None:
-        self._model, self._refusal = model, ("", -math.inf)
-        if self._session:
-            self._session.configure(model, self._settings)
+        self._retired = weakref.ref(self._model.predictor) if self._model else None
+        self._model, self._refusal = model, None
+        if self._stream and not self._scheduler:
+            self._stream.use(model.predictor)
         self._free_memory()
         self.get_logger().info(f"running {model.request.model} on {model.predictor.device}")
 
@@ -149,10 +167,14 @@ class AmsodNode(LifecycleNode):
 
     def _tick(self) -> None:
         now = time.monotonic()
-        idle = Report(Level.OK, "idle", "inactive" if self._model else "unconfigured")
-        reports = self._session.tick(now) if self._session else {"model": idle}
-        if now - self._refusal[1] < REMEMBER_REFUSAL_SECONDS:
-            reports["model"] = Report(Level.ERROR, "model refused", self._refusal[0], reports["model"].values)
+        reports = {"model": Report((Condition.INACTIVE if self._model else Condition.UNCONFIGURED).of())}
+        if self._scheduler and self._cameras:
+            reports = {"model": self._scheduler.tick(now), **self._cameras.tick(now)}
+        if self._refusal and now - self._refusal[1] < REMEMBER_REFUSAL_SECONDS:
+            reports["model"] = reports["model"]._replace(finding=self._refusal[0])
         self._diagnostics.update(reports, now)
         if self._outputs:
             self._outputs.explain_missing()
+        if self._retired and not self._retired():  # The worker lets go of the last model with its next job.
+            self._retired = None
+            self._free_memory()

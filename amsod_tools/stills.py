@@ -5,7 +5,9 @@ from pathlib import Path
 
 from amsod_ros.config.settings import Settings
 from amsod_ros.inputs.decode import for_camera
-from amsod_ros.scheduling.pipeline import Result
+from amsod_ros.inputs.frames import Frame
+from amsod_ros.inputs.job import Job
+from amsod_ros.scheduling.pipeline import run_job
 from msn_core import InputError, Predictor
 from msn_core.parallel import in_parallel
 from msn_core.sensors.files import read_picture, write_png
@@ -18,25 +20,24 @@ def write_masks(
 
     def write(target: Path) -> InputError | None:
         try:
-            result = _predict(predictor, scenes[target], settings)
+            result = run_job(predictor.stream(), _job(scenes[target], settings))
         except InputError as error:
             return error
         target.parent.mkdir(parents=True, exist_ok=True)
         write_png(target, result.mask)
         if overlay:
-            write_png(target.with_stem(f"{target.stem}_overlay"), result.overlay())
+            write_png(target.with_stem(f"{target.stem}_overlay"), result.overlay(settings.overlay_size))
         return None
 
     return in_parallel(write, scenes)
 
 
-def _predict(predictor: Predictor, files: Mapping[str, Path], settings: Settings) -> Result:
-    pictures = {}
+def _job(files: Mapping[str, Path], settings: Settings) -> Job:
+    frames = {}
     for name, path in files.items():
-        picture = read_picture(path)
+        picture, camera = read_picture(path), settings.cameras[name]
         try:
-            pictures[name] = for_camera(name, picture, settings.cameras["depth"].scale)
+            frames[name] = Frame(name, for_camera(camera.kind, picture, camera.scale), stamp=0, arrival=0)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    rig = predictor.rig(pictures, settings.placements)
-    return Result(rig, predictor.infer(rig), settings)
+    return Job(frames, 0, settings, lenses={})

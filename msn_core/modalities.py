@@ -7,18 +7,20 @@ from itertools import combinations
 from msn_core.errors import InputError
 
 CAMERAS = ("rgb", "depth", "thermal")
+# The camera that poses and homographies place the others against.
+COLOUR = CAMERAS[0]
 
 Subset = tuple[str, ...]
 
 
-def parse_subset(names: str | Iterable[object], known: Sequence[str] = CAMERAS) -> Subset:
+def parse_subset(names: object, known: Sequence[str] = CAMERAS) -> Subset:
     """Read `rgb,thermal`, `[Thermal, RGB]` or a list of names, into the order of `known`."""
-    text = names if isinstance(names, str) else ",".join(map(str, names))
+    text = ",".join(map(str, names)) if isinstance(names, Iterable) and not isinstance(names, str) else str(names)
     given = re.findall(r"[^\s,+\[\]'\"]+", text.lower())
     for name in given:
-        if name not in known:
+        if name not in map(str.lower, known):
             raise InputError(f"unknown modality {name!r}; the valid names are {', '.join(known)}")
-    return tuple(name for name in known if name in given)
+    return tuple(name for name in known if name.lower() in given)
 
 
 def subsets_of(names: Sequence[str]) -> list[Subset]:

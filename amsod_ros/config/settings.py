@@ -5,12 +5,15 @@ import importlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from amsod_ros.config.spec import Spec, read_numbers
 from msn_core.errors import InputError
-from msn_core.modalities import CAMERAS, Subset, parse_subset
+from msn_core.modalities import COLOUR, parse_subset
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.config import USUAL_KINDS, Kind
 from msn_core.runtime.select import check_device
 from msn_core.sensors.calibration import Placement
 from msn_core.sensors.files import read_mask
@@ -19,10 +22,6 @@ from msn_core.sensors.lens import Lens
 
 TRANSPORTS = ("raw", "compressed", "compressedDepth")
 _TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
-
-
-def _modalities(value: Any) -> Subset:
-    return parse_subset(value if isinstance(value, str) or hasattr(value, "__iter__") else [value])
 
 
 def _topic(value: Any) -> str:
@@ -51,6 +50,7 @@ def _parameter(*arguments: Any, **options: Any) -> Any:
 
 @dataclass(frozen=True)
 class CameraSettings:
+    kind: Kind
     topic: str = _parameter("{camera}/image_raw", "The image topic. A camera_info beside it is used too.", parse=_topic)
     transport: str = _parameter("raw", "How the pictures travel. Its name is added to the topic.", choices=TRANSPORTS)
     time_offset: float = _parameter(
@@ -82,9 +82,9 @@ class CameraSettings:
         return base_topic(self.topic)
 
     @property
-    def source(self) -> tuple[str, float]:
+    def source(self) -> tuple[Kind, str, float]:
         """If this changes, what was learnt about the camera no longer holds."""
-        return self.image_topic, self.time_offset
+        return self.kind, self.image_topic, self.time_offset
 
     def placement(self) -> Placement:
         ignore = IgnoreMask(read_mask(Path(self.ignore_mask).expanduser())) if self.ignore_mask else None
@@ -105,9 +105,7 @@ class Settings:
     cameras: dict[str, CameraSettings]
     placements: dict[str, Placement]
     sync: SyncSettings
-    active_modalities: tuple[str, ...] = _parameter(
-        list(CAMERAS), "The cameras to use. An empty list pauses.", parse=_modalities
-    )
+    active_modalities: tuple[str, ...] = _parameter([], "The cameras to use. An empty list pauses.")
     model: str = _parameter("fast", "fast, accurate, or the path of a checkpoint.")
     device: str = _parameter("auto", "auto, cpu, cuda or cuda:N.", parse=lambda value: check_device(str(value)))
     threads: int = _parameter(0, "The network's threads on a CPU. 0 follows the affinity and CPU quota.", (0, 1024))
@@ -124,30 +122,56 @@ class Settings:
     overlay_fps: float = _parameter(15.0, "The most overlays a second. 0 is no limit.", (0, 1000))
 
 
-def _specs(kind: type, prefix: str = "") -> Iterator[tuple[str, Spec]]:
-    for found in fields(kind):
+Kinds = Mapping[str, Kind]
+
+
+def cameras_of(values: Mapping[str, Any]) -> Kinds:
+    """The usual three cameras, and any further ones of the model that `values` name.
+
+    Raises:
+        ModelError: The model cannot be opened.
+    """
+    model = values.get("model")
+    return USUAL_KINDS | (Checkpoint.open(model.strip()).config.cameras if isinstance(model, str) else {})
+
+
+def specs_for(kinds: Kinds) -> dict[str, Spec]:
+    """Every parameter by its dotted name, with these cameras."""
+    specs = dict(_specs(Settings)) | dict(_specs(SyncSettings, "sync."))
+    specs["active_modalities"] = specs["active_modalities"]._replace(
+        default=list(kinds), parse=partial(parse_subset, known=list(kinds))
+    )
+    for camera, kind in kinds.items():
+        specs |= {name: spec for name, spec in _specs(CameraSettings, f"{camera}.") if name not in _fixed(camera, kind)}
+    return specs
+
+
+def _specs(section: type, prefix: str = "") -> Iterator[tuple[str, Spec]]:
+    for found in fields(section):
         if spec := found.metadata.get("spec"):
-            default = spec.default.format(camera=prefix[:-1]) if isinstance(spec.default, str) else spec.default
+            camera = re.sub(r"\W", "_", prefix[:-1])
+            default = spec.default.format(camera=camera) if isinstance(spec.default, str) else spec.default
             yield prefix + found.name, spec._replace(default=default)
 
 
-# The colour camera is what the others are placed against, and only depth has units.
-_MEANINGLESS = {"rgb.pose": (), "rgb.homography": (), "rgb.scale": 0.0, "thermal.scale": 0.0}
-SPECS = {
-    name: spec
-    for kind, prefix in ((Settings, ""), (SyncSettings, "sync."), *((CameraSettings, f"{c}.") for c in CAMERAS))
-    for name, spec in _specs(kind, prefix)
-    if name not in _MEANINGLESS
-}
+def _fixed(camera: str, kind: Kind) -> dict[str, Any]:
+    """What is no parameter: the others are placed against the colour camera, and only depth has units."""
+    fixed: dict[str, Any] = {"pose": (), "homography": ()} if camera == COLOUR else {}
+    fixed |= {"kind": kind} if kind == "depth" else {"kind": kind, "scale": 0.0}
+    return {f"{camera}.{name}": value for name, value in fixed.items()}
 
 
-def make_settings(values: Mapping[str, Any]) -> Settings:
+SPECS = specs_for(USUAL_KINDS)
+
+
+def make_settings(values: Mapping[str, Any], kinds: Kinds = USUAL_KINDS) -> Settings:
     """Check parameter values by their dotted names. Those not given take their defaults."""
+    specs = specs_for(kinds)
     for name in values:
-        if name not in SPECS:
-            raise InputError(unknown_parameter(name))
-    read: dict[str, Any] = dict(_MEANINGLESS)
-    for name, spec in SPECS.items():
+        if name not in specs:
+            raise InputError(unknown_parameter(name, specs))
+    read = {name: value for camera in kinds.items() for name, value in _fixed(*camera).items()}
+    for name, spec in specs.items():
         try:
             read[name] = spec.read(values.get(name, spec.default))
         except InputError as error:
@@ -156,7 +180,7 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
     def group(prefix: str) -> dict[str, Any]:
         return {name.rpartition(".")[2]: value for name, value in read.items() if name.rpartition(".")[0] == prefix}
 
-    cameras, placements = {name: CameraSettings(**group(name)) for name in CAMERAS}, {}
+    cameras, placements = {name: CameraSettings(**group(name)) for name in kinds}, {}
     for name, camera in cameras.items():
         try:
             placements[name] = camera.placement()
@@ -165,6 +189,6 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
     return Settings(cameras, placements, SyncSettings(**group("sync")), **group(""))
 
 
-def unknown_parameter(name: str) -> str:
-    close = difflib.get_close_matches(name, SPECS, 1)
+def unknown_parameter(name: str, specs: Mapping[str, Spec]) -> str:
+    close = difflib.get_close_matches(name, specs, 1)
     return f"unknown parameter {name!r}" + (f"; did you mean {close[0]}?" if close else "")

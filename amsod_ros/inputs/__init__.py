@@ -1,5 +1,5 @@
-"""From camera topics to matched sets of frames.
+"""From camera topics to jobs.
 
-Only `subscriptions` and `approximate` import ROS. The rest takes time as an argument, so that
+Only `cameras`, `subscriptions` and `approximate` import ROS. The rest takes time as an argument, so that
 `amsod bag` and the property tests run the very same decisions.
 """

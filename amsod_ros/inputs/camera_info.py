@@ -31,9 +31,7 @@ def decode_lens(info: Any, image_topic: str) -> Lens | None:
     return Lens(width, height, k[0], k[4], k[2] - roi.x_offset, k[5] - roi.y_offset, *distortion)
 
 
-def calibrate(settings: Settings, lenses: Mapping[str, Lens | None]) -> dict[str, Placement]:
+def calibrate(settings: Settings, lenses: Mapping[str, Lens | None], camera: str) -> Placement:
     """A calibration file takes the place of a camera_info topic."""
-    return {
-        name: replace(placement, lens=lens) if (lens := lenses.get(name)) and not placement.lens else placement
-        for name, placement in settings.placements.items()
-    }
+    placement, lens = settings.placements[camera], lenses.get(camera)
+    return replace(placement, lens=lens) if lens and not placement.lens else placement

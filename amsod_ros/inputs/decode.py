@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from msn_core.errors import InputError
-from msn_core.sensors.depth import single_channel, to_metres
+from msn_core.sensors.depth import to_metres
 from msn_core.sensors.files import decode_picture
-from msn_core.sensors.prepare import check_picture, check_size
+from msn_core.sensors.prepare import check_picture, check_size, handling
 from msn_core.sensors.view import Array
 
 # Encoding: (sample type, samples in a pixel, OpenCV conversion to RGB or None).
@@ -53,19 +53,14 @@ _DEPTH_HEADER = struct.Struct("<iff")
 _OTHER_CODECS = re.compile(r"rvl|zstd|h\.?26[45]|hevc|theora|vp[89]|av1|ffmpeg")
 
 
-def decode_message(camera: str, message: Any, scale: float = 0.0) -> Array:
+def decode_message(kind: str, message: Any, scale: float = 0.0) -> Array:
     """An Image or CompressedImage as `msn_core` takes it."""
-    return for_camera(
-        camera, decode_raw(message) if hasattr(message, "encoding") else decode_compressed(message), scale
-    )
+    return for_camera(kind, decode_raw(message) if hasattr(message, "encoding") else decode_compressed(message), scale)
 
 
-def for_camera(camera: str, picture: Array, scale: float) -> Array:
-    """Check that a picture suits its camera. `scale` is metres for each unit of depth, or 0 for the usual."""
-    picture = check_picture(camera, picture)
-    if camera != "depth":
-        return picture
-    picture = single_channel(picture)
+def for_camera(kind: str, picture: Array, scale: float) -> Array:
+    """Check that a picture suits its kind of camera. `scale` is metres for each unit of depth, or 0 for the usual."""
+    picture = handling(kind).trim(check_picture(kind, picture))
     if not scale:
         return picture
     return to_metres(picture) * np.float32(scale if picture.dtype.kind == "f" else scale * 1000)

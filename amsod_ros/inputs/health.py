@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from amsod_ros.inputs.frames import Frame
+from msn_core.model.config import Kind
 from msn_core.sensors.depth import to_metres
 from msn_core.sensors.prepare import prepare
 from msn_core.sensors.view import Array
@@ -23,7 +24,7 @@ THAW_SECONDS = 1.5
 
 class State(Enum):
     OK = "ok"
-    ABSENT = "absent"  # No good frame yet, or none lately. `report` says which, and why.
+    ABSENT = "absent"  # No good frame yet, or none lately. `findings` says which, and why.
     RECOVERING = "recovering"
     FROZEN = "frozen"
     NO_DEPTH = "no valid depth"
@@ -34,7 +35,8 @@ DOUBTFUL = (State.RECOVERING, State.NO_DEPTH, State.FROZEN)
 
 
 class Health:
-    def __init__(self) -> None:
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
         self.heard: float | None = None  # When the last good frame came.
         self.error = ""  # Why the last bad frame could not be read.
         self.error_at = -np.inf
@@ -66,12 +68,12 @@ class Health:
             self.still_since = previous.arrival if self.still_since is None else self.still_since
         else:
             self.still_since, self.frozen, self.witnessed = None, False, {}
-        if frame.camera == "depth":
+        if self.kind == "depth":
             empty = np.count_nonzero(to_metres(sample)) < LEAST_VALID_DEPTH * sample.size
             self._depth_streak = self._depth_streak + 1 if empty != self._no_depth else 0
             if self._depth_streak >= CONVINCING or self.heard is None:
                 self._no_depth, self._depth_streak = bool(empty), 0
-        elif frame.camera == "rgb" and sample.dtype == np.uint8:
+        elif self.kind == "colour" and sample.dtype == np.uint8:
             colours = sample[..., :3] if sample.ndim == 3 else sample
             self.dark = bool(colours.mean() < (LIGHT_ABOVE if self.dark else DARK_BELOW))
         self._owed = CONVINCING - 1 if self.silent else max(0, self._owed - 1)
@@ -82,11 +84,11 @@ class Health:
         self.error, self.error_at = error, now
         self.bad_frames += 1
 
-    def watch(self, witness: Frame, period: float) -> None:
+    def watch(self, witness: Frame, kind: Kind, period: float) -> None:
         """While this camera repeats itself, see whether another camera's scene is still as it was."""
         if self.still_since is None or self.heard is None:
             return
-        scene = cv2.blur(prepare(witness.camera, witness.picture, 64).pixels[..., 0], (3, 3))
+        scene = cv2.blur(prepare(kind, witness.picture, 64).pixels[..., 0], (3, 3))
         before = self.witnessed.setdefault(witness.camera, scene)
         if np.mean(cv2.absdiff(scene, before) > MOVED_LEVELS) > MOVED_SHARE:
             self._moved_at = witness.arrival

@@ -1,4 +1,4 @@
-"""Messages in, matched sets out: the same for live topics and for bags."""
+"""Messages in, jobs out: the same for live topics and for bags."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from amsod_ros.config.settings import Settings
 from amsod_ros.inputs.camera_info import decode_lens
 from amsod_ros.inputs.decode import decode_message, stamp_seconds
 from amsod_ros.inputs.frames import Frame, FrameSet
+from amsod_ros.inputs.job import Job
 from amsod_ros.inputs.matcher import Matcher
 from msn_core import InputError, Lens
 
@@ -25,23 +26,27 @@ class Intake:
         self.lens_errors: dict[str, str] = {}
 
     def configure(self, settings: Settings) -> None:
-        for name, camera in settings.cameras.items():
-            if camera.base_topic != self.settings.cameras[name].base_topic:
+        for name, camera in self.settings.cameras.items():
+            if camera.base_topic != settings.cameras[name].base_topic:
                 self.lenses.pop(name, None)
                 self.lens_errors.pop(name, None)
         self.settings = settings
         self.matcher.configure(settings)
 
-    def add_image(self, camera: str, message: Any, now: float) -> list[FrameSet]:
+    def add_image(self, camera: str, message: Any, now: float) -> list[Job]:
         """A message that cannot be read is noted in the camera's health, and skipped."""
         options = self.settings.cameras[camera]
         try:
-            picture = decode_message(camera, message, options.scale)
+            picture = decode_message(options.kind, message, options.scale)
         except InputError as error:
             self.matcher.health[camera].reject(str(error), now)
             return []
         stamp = stamp_seconds(message.header) + options.time_offset
-        return self.matcher.add(Frame(camera, picture, stamp, now, message.header))
+        return self._jobs(self.matcher.add(Frame(camera, picture, stamp, now, message.header)))
+
+    def poll(self, now: float) -> list[Job]:
+        """Call it at the matcher's deadline."""
+        return self._jobs(self.matcher.poll(now))
 
     def add_info(self, camera: str, info: Any) -> None:
         try:
@@ -49,3 +54,6 @@ class Intake:
             self.lens_errors.pop(camera, None)
         except InputError as error:
             self.lenses[camera], self.lens_errors[camera] = None, str(error)
+
+    def _jobs(self, sets: list[FrameSet]) -> list[Job]:
+        return [Job(matched.frames, matched.epoch, self.settings, dict(self.lenses)) for matched in sets]

@@ -10,7 +10,7 @@ from amsod_ros.inputs.feed import Feed
 from amsod_ros.inputs.frames import Frame, FrameSet
 from amsod_ros.inputs.health import DOUBTFUL, Health, State, silence_limit
 from amsod_ros.inputs.nearest import NearestPolicy
-from msn_core.modalities import CAMERAS, Subset
+from msn_core.modalities import Subset
 
 # After a silence of all cameras, the first to send waits this long for the others.
 START_GRACE = 0.04
@@ -34,8 +34,8 @@ class Matcher:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.feeds = {name: Feed() for name in CAMERAS}
-        self.health = {name: Health() for name in CAMERAS}
+        self.feeds = {name: Feed() for name in settings.cameras}
+        self.health = {name: Health(camera.kind) for name, camera in settings.cameras.items()}
         self.preferred: Subset = ()
         self.in_use: Subset = ()
         self.epoch = 0
@@ -58,13 +58,13 @@ class Matcher:
         before = self._settings
         if settings.sync != before.sync:
             self._policy = self._make_policy(settings)
-        for name in CAMERAS:
-            if settings.cameras[name].source != before.cameras[name].source:
-                self.feeds[name], self.health[name] = Feed(), Health()
+        for name, camera in settings.cameras.items():
+            if name not in before.cameras or camera.source != before.cameras[name].source:
+                self.feeds[name], self.health[name] = Feed(), Health(camera.kind)
                 self._reference = "" if name == self._reference else self._reference
             elif name not in settings.active_modalities:
                 self.feeds[name].stop(listening=False)
-                self.health[name] = Health()
+                self.health[name] = Health(camera.kind)
         self._settings = settings
         self._choose()
 
@@ -78,7 +78,7 @@ class Matcher:
         feed.add(frame)
         for name, health in self.health.items():
             if name != frame.camera and health.live:
-                health.watch(frame, self.feeds[name].arrival_period)
+                health.watch(frame, self.health[frame.camera].kind, self.feeds[name].arrival_period)
         self._choose()
         self._measure_offset(frame)
         sets += self.poll(now)

@@ -16,7 +16,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from amsod_ros.config.qos import qos_for
 from amsod_ros.config.settings import Settings
 from amsod_ros.inputs.camera_info import info_topic
-from amsod_ros.inputs.report import Link
+from amsod_ros.inputs.findings import Link
 
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 LOOK_AROUND_EVERY = 1.0

@@ -12,7 +12,8 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from amsod_ros.outputs.output import Delivery, Output
+from amsod_ros.outputs.output import Output
+from amsod_ros.scheduling.pipeline import Delivery
 from msn_core.objects.find import SalientObject
 
 # RViz warns of a marker with no thickness, as a flat face has.

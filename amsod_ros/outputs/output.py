@@ -1,32 +1,16 @@
 """What every output shares."""
 
 import array
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from amsod_ros.config.qos import qos_for
-from amsod_ros.scheduling.pipeline import Result
-from msn_core.objects.find import SalientObject
+from amsod_ros.scheduling.pipeline import Delivery
 from msn_core.sensors.view import Array
 
 _ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "rgb8", ("uint16", 2): "16UC1", ("float32", 2): "32FC1"}
-
-
-@dataclass(frozen=True)
-class Delivery:
-    result: Result
-    header: Any  # The reference frame's.
-    arrival: float  # Of the reference frame, on the steady clock.
-    masks_per_second: float
-
-    @property
-    def objects(self) -> list[SalientObject]:
-        """Along the axes of the header's frame. REP 103 has `optical` in the names of optical frames."""
-        x_forward = self.result.settings.frame_axes == "x_forward" and "optical" not in self.header.frame_id.lower()
-        return [found.x_forward() if x_forward else found for found in self.result.objects]
 
 
 class Output:

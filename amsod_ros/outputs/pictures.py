@@ -7,7 +7,8 @@ import cv2
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from amsod_ros.outputs.output import Delivery, Output, as_bytes, image_message
+from amsod_ros.outputs.output import Output, as_bytes, image_message
+from amsod_ros.scheduling.pipeline import Delivery
 from amsod_ros.scheduling.rate import RateLimit
 from msn_core import Lens
 from msn_core.sensors.view import Array
@@ -32,10 +33,12 @@ class OverlayOutput(Output):
         self._limit = RateLimit()
 
     def message(self, delivery: Delivery) -> Any:
-        if not self._limit.allows(time.monotonic(), delivery.result.settings.overlay_fps):
+        if not self._limit.allows(time.monotonic(), delivery.job.settings.overlay_fps):
             return None
-        caption = f"{delivery.result.modalities}  {delivery.masks_per_second:.0f} masks/s"
-        return self.pack(delivery.result.overlay(caption), delivery.header)
+        picture = delivery.result.overlay(
+            delivery.job.settings.overlay_size, f"{delivery.masks_per_second:.0f} masks/s"
+        )
+        return self.pack(picture, delivery.header)
 
     def pack(self, picture: Array, header: Any) -> Any:
         return image_message(picture, header)
@@ -59,7 +62,7 @@ class CameraInfoOutput(Output):
         super().__init__(node, CameraInfo)
 
     def message(self, delivery: Delivery) -> CameraInfo | None:
-        lens = delivery.result.lens
+        lens = delivery.result.rig.lens
         return info_message(lens, delivery.result.rig.size, delivery.header) if lens else None
 
 

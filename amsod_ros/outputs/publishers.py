@@ -5,9 +5,10 @@ from collections.abc import Callable
 from rclpy.node import Node
 
 from amsod_ros.outputs.objects import DetectionsOutput, MarkersOutput, PointsOutput, PosesOutput
-from amsod_ros.outputs.output import Delivery, Output
+from amsod_ros.outputs.output import Output
 from amsod_ros.outputs.pictures import CameraInfoOutput, CompressedOverlayOutput, MaskOutput, OverlayOutput
 from amsod_ros.outputs.status import StatusOutput
+from amsod_ros.scheduling.pipeline import Delivery
 
 # In the order of sending: the mask never waits for the rest.
 _KINDS = (

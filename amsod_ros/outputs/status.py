@@ -1,19 +1,13 @@
 """How each mask was made."""
 
 import time
-from collections.abc import Mapping
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs import msg
 from rclpy.node import Node
 
-from amsod_ros.outputs.output import Delivery, Output
-
-
-def status_message(
-    name: str, level: int, message: str, values: Mapping[str, str], hardware: str = ""
-) -> DiagnosticStatus:
-    pairs = [KeyValue(key=key, value=value) for key, value in values.items()]
-    return DiagnosticStatus(level=bytes([level]), name=name, message=message, hardware_id=hardware, values=pairs)
+from amsod_ros.outputs.output import Output
+from amsod_ros.outputs.status_message import mask_status
+from amsod_ros.scheduling.pipeline import Delivery
 
 
 class StatusOutput(Output):
@@ -21,14 +15,8 @@ class StatusOutput(Output):
     depth = 10
 
     def __init__(self, node: Node) -> None:
-        super().__init__(node, DiagnosticArray)
+        super().__init__(node, msg.DiagnosticArray)
 
-    def message(self, delivery: Delivery) -> DiagnosticArray:
-        values = {
-            "modalities": delivery.result.modalities,
-            "inference_ms": f"{delivery.result.inference_ms:.2f}",
-            "latency_ms": f"{(time.monotonic() - delivery.arrival) * 1000:.2f}",
-        }
-        return DiagnosticArray(
-            header=delivery.header, status=[status_message("saliency", 0, values["modalities"], values)]
-        )
+    def message(self, delivery: Delivery) -> msg.DiagnosticArray:
+        latency = time.monotonic() - delivery.job.reference.arrival
+        return mask_status(msg, delivery.result, delivery.header, latency_ms=latency * 1000)

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from statistics import median
 
+from amsod_ros.conditions import Condition, Finding
 from msn_core.modalities import Subset, subsets_of
 
 # A camera that is meant to run at the target may measure a little under it.
@@ -54,21 +55,26 @@ class Chooser:
 
     Attributes:
         choice: The cameras to use; empty for all of them.
-        reason: Why, in words.
+        reason: Why; None while there is no choice to make.
     """
 
     def __init__(self, costs: CostModel, accuracy: Callable[[Subset], float | None]) -> None:
         self._costs, self._accuracy = costs, accuracy
         self.choice: Subset = ()
-        self.reason = ""
+        self.reason: Finding | None = None
         self._situation: object = None
         self._changed_at = -math.inf
         self._wanted: tuple[Subset, float] = ((), 0.0)
 
-    def update(self, rates: Mapping[str, float], target: float, now: float, *, dark: bool, at_slowest: bool) -> Subset:
-        """`rates` has the usable cameras. With `at_slowest`, sets come at the slowest camera's rate."""
+    def update(
+        self, rates: Mapping[str, float], target: float, now: float, *, dark: Subset, at_slowest: bool
+    ) -> Subset:
+        """`rates` has the usable cameras, some of which may be `dark`.
+
+        With `at_slowest`, sets come at the slowest camera's rate.
+        """
         if not target or not rates or not self._costs.measured:
-            self.choice, self.reason, self._situation = (), "", None
+            self.choice, self.reason, self._situation = (), None, None
             return self.choice
 
         def supply(subset: Subset) -> float:
@@ -84,7 +90,7 @@ class Chooser:
             holding = [s for s in fed if capacity[s] >= goal * (1 if s == self.choice else room)]
             if holding:
                 return max(holding, key=lambda subset: self._worth(subset, dark))
-            return max(fed, key=lambda s: (s != ("rgb",) or not dark, capacity[s] * (ROOM if s == self.choice else 1)))
+            return max(fed, key=lambda s: (not set(s) <= set(dark), capacity[s] * (ROOM if s == self.choice else 1)))
 
         situation = (tuple(rates), target, dark, at_slowest)
         if situation != self._situation:
@@ -105,17 +111,15 @@ class Chooser:
     def _change(self, choice: Subset, now: float) -> None:
         self.choice, self._changed_at, self._wanted = choice, now, (choice, now)
 
-    def _worth(self, subset: Subset, dark: bool) -> tuple[float, int]:
+    def _worth(self, subset: Subset, dark: Subset) -> tuple[float, int]:
         """More cameras never count for less, whatever noise the accuracy table holds."""
-        seeing = [name for name in subset if not (dark and name == "rgb")]
+        seeing = [name for name in subset if name not in dark]
         return max((self._accuracy(part) or len(part) / 10 for part in subsets_of(seeing)), default=0.0), len(subset)
 
-    def _explain(self, everything: Subset, fps: Mapping[Subset, float], target: float, dark: bool) -> str:
-        names = ",".join(self.choice)
+    def _explain(self, usable: Subset, fps: Mapping[Subset, float], target: float, dark: Subset) -> Finding:
         if fps[self.choice] < RATE_SLACK * target:
-            return f"no cameras hold {target:g} masks/s; {names} comes closest, at about {fps[self.choice]:.0f}"
-        if self.choice == everything:
-            return f"all usable cameras hold {target:g} masks/s"
-        why = f"{names} is the most accurate choice that holds {target:g} masks/s"
-        darkness = "; rgb is dark" if dark and "rgb" in everything else ""
-        return f"{why} ({','.join(everything)} would give about {fps[everything]:.0f}){darkness}"
+            return Condition.TOO_SLOW.of(target=target, cameras=self.choice, fps=fps[self.choice])
+        condition = (
+            Condition.ALL_HOLD if self.choice == usable else Condition.CHOSEN_IN_DARK if dark else Condition.CHOSEN
+        )
+        return condition.of(target=target, cameras=self.choice, usable=usable, fps=fps[usable], dark=dark)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from amsod_ros.dependencies import explain_missing
 from amsod_ros.scheduling.choice import Chooser, CostModel
-from amsod_ros.scheduling.pipeline import Pipeline
 from msn_core import AmsodError, Predictor
 
 
@@ -23,7 +22,7 @@ class Request(NamedTuple):
 @dataclass(frozen=True)
 class Model:
     request: Request
-    pipeline: Pipeline
+    predictor: Predictor
     costs: CostModel
     chooser: Chooser
 
@@ -31,11 +30,7 @@ class Model:
     def load(cls, request: Request) -> "Model":
         predictor = Predictor(request.model, request.device, threads=request.threads)
         costs = CostModel(*predictor.warm_up())
-        return cls(request, Pipeline(predictor), costs, Chooser(costs, predictor.checkpoint.expected_accuracy))
-
-    @property
-    def predictor(self) -> Predictor:
-        return self.pipeline.predictor
+        return cls(request, predictor, costs, Chooser(costs, predictor.checkpoint.expected_accuracy))
 
 
 def try_loading(request: Request) -> Model | str:

@@ -5,33 +5,41 @@ import threading
 import time
 from collections.abc import Callable
 
-from amsod_ros.inputs.frames import FrameSet
+from amsod_ros.inputs.job import Job
+from amsod_ros.scheduling.models import Model
+from amsod_ros.scheduling.pipeline import Delivery, run_job
+from amsod_ros.scheduling.rate import Meter
+from msn_core.stream import Stream
 
 
 class Worker:
-    """Handles the newest set, so that a slow model skips frames instead of falling behind.
+    """Runs the newest job, so that a slow model skips frames instead of falling behind.
+
+    Only its thread touches the stream, and it reads nothing of the executor's but what `submit` gives it.
 
     Attributes:
-        skipped: Sets that a newer one replaced.
+        skipped: Jobs that a newer one replaced.
+        latency, inference: Milliseconds for each recent mask.
         error: What the last failure was, at `error_at`. The worker goes on after one.
-        busy_since: When the set in hand was taken; infinite while idle.
+        busy_since: When the job in hand was taken; infinite while idle.
     """
 
-    def __init__(self, handle: Callable[[FrameSet], None]) -> None:
+    def __init__(self, stream: Stream, publish: Callable[[Delivery], None]) -> None:
         self.skipped = 0
         self.error, self.error_at = "", -math.inf
         self.busy_since = math.inf
-        self._handle = handle
-        self._newest: FrameSet | None = None
+        self.latency, self.inference = Meter(), Meter()
+        self._stream, self._publish = stream, publish
+        self._newest: tuple[Job, Model] | None = None
         self._stopping = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="amsod-worker", daemon=True)
         self._thread.start()
 
-    def submit(self, matched: FrameSet) -> None:
+    def submit(self, job: Job, model: Model) -> None:
         with self._changed:
             self.skipped += self._newest is not None
-            self._newest = matched
+            self._newest = job, model
             self._changed.notify()
 
     def discard(self) -> None:
@@ -45,17 +53,26 @@ class Worker:
         self._thread.join(timeout)
 
     def _run(self) -> None:
-        while matched := self._take():
+        while task := self._take():
             self.busy_since = time.monotonic()
             try:
-                self._handle(matched)
-            except Exception as error:  # Such as the GPU running out of memory. The next set may well work.
+                self._process(*task)
+            except Exception as error:  # Such as the GPU running out of memory. The next job may well work.
                 self.error = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
                 self.error_at = time.monotonic()
             self.busy_since = math.inf
 
-    def _take(self) -> FrameSet | None:
+    def _take(self) -> tuple[Job, Model] | None:
         with self._changed:
             self._changed.wait_for(lambda: self._newest or self._stopping)
-            matched, self._newest = self._newest, None
-            return None if self._stopping else matched
+            task, self._newest = self._newest, None
+            return None if self._stopping else task
+
+    def _process(self, job: Job, model: Model) -> None:
+        self._stream.use(model.predictor)
+        result = run_job(self._stream, job)
+        self._publish(Delivery(job, result, self.latency.rate(self.busy_since)))
+        now = time.monotonic()
+        self.latency.add(now, (now - job.reference.arrival) * 1000)
+        self.inference.add(now, result.inference_ms)
+        model.costs.record(len(result.cameras), result.encoded, now - self.busy_since, now)

@@ -1,6 +1,5 @@
 """Runs every subset of the cameras on the same frames, to show what each camera adds."""
 
-import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -9,43 +8,44 @@ from typing import Any
 import numpy as np
 
 from amsod_ros.inputs.frames import Frame
-from amsod_ros.scheduling.pipeline import Result
+from amsod_ros.inputs.job import Job
+from amsod_ros.scheduling.pipeline import run_job
 from amsod_tools.bags.writers import VideoWriter
 from msn_core import Predictor
 from msn_core.modalities import Subset, subsets_of
-from msn_core.objects.overlay import overlay_size
+from msn_core.objects.result import Result
 
 PANEL_SIZE, COLUMNS = 400, 4
 
 
 class Comparison:
-    """Writes a video of the subsets side by side. Only sets with every camera are compared."""
+    """Writes a video of the subsets side by side. Each has its own stream, fed the sets that have every camera."""
 
     def __init__(self, predictor: Predictor, cameras: Subset, path: Path) -> None:
-        self._predictor, self._cameras, self._video = predictor, cameras, VideoWriter(path)
-        self._totals: dict[Subset, Counter[str]] = {subset: Counter() for subset in subsets_of(cameras)}
+        self._cameras, self._video = cameras, VideoWriter(path)
+        self._streams = {subset: predictor.stream() for subset in subsets_of(cameras)}
+        self._totals: dict[Subset, Counter[str]] = {subset: Counter() for subset in self._streams}
         self.compared = 0
 
-    def write(self, result: Result, reference: Frame) -> None:
-        if tuple(result.rig.pictures) != self._cameras:
+    def write(self, result: Result, job: Job) -> None:
+        if result.cameras != self._cameras:
             return
         self.compared += 1
-        size, threshold = overlay_size(result.rig.size, PANEL_SIZE), result.settings.threshold
-        everything, panels = result.saliency > threshold, []
+        everything, panels = result.grid > job.settings.threshold, []
+        # As new frames, so that a slow camera's time is that of encoding it.
+        anew = replace(job, frames={n: Frame(n, f.picture, f.stamp, f.arrival) for n, f in job.frames.items()})
         for subset, totals in self._totals.items():
-            start = time.perf_counter()
-            saliency = self._predictor.infer(result.rig, only=subset)
-            milliseconds = (time.perf_counter() - start) * 1000
-            either = np.count_nonzero(everything | (saliency > threshold))
-            iou = np.count_nonzero(everything & (saliency > threshold)) / either if either else 1.0
-            totals.update(
-                {"ms": milliseconds, "iou": iou, "difference": float(np.abs(saliency - result.saliency).mean())}
-            )
-            panels.append(replace(result, saliency=saliency).overlay(f"{','.join(subset)}  IoU {iou:.2f}", size))
+            own = run_job(self._streams[subset], anew, only=subset)
+            salient = own.grid > job.settings.threshold
+            either = np.count_nonzero(everything | salient)
+            iou = np.count_nonzero(everything & salient) / either if either else 1.0
+            difference = float(np.abs(own.grid - result.grid).mean())
+            totals.update({"ms": own.inference_ms, "iou": iou, "difference": difference})
+            panels.append(own.overlay(PANEL_SIZE, f"IoU {iou:.2f}"))
         columns = min(COLUMNS, len(panels))
         panels += [np.zeros_like(panels[0])] * (-len(panels) % columns)
         rows = [np.hstack(panels[start : start + columns]) for start in range(0, len(panels), columns)]
-        self._video.add(np.vstack(rows), reference.arrival)
+        self._video.add(np.vstack(rows), job.reference.arrival)
 
     def close(self) -> None:
         self._video.close()

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from amsod_ros.config.settings import SPECS, Settings, base_topic, make_settings
+from amsod_ros.config.settings import Settings, base_topic, cameras_of, make_settings, specs_for
 from amsod_ros.inputs.camera_info import info_topic
-from amsod_ros.inputs.frames import FrameSet
 from amsod_ros.inputs.guess import Sighting, guess_topics
 from amsod_ros.inputs.intake import Intake
+from amsod_ros.inputs.job import Job
 from amsod_tools.bags.reader import Bag, deserialise
 from msn_core import InputError
 
@@ -18,19 +18,19 @@ _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 
 def settings_for(bag: Bag, values: dict[str, Any]) -> Settings:
     """Settings that name the bag's own topics. A camera that the user named no topic for gets a guess."""
-    settings = make_settings(values)
+    kinds = cameras_of(values)
+    settings, specs = make_settings(values, kinds), specs_for(kinds)
     images = [topic for topic, (kind, count) in bag.topics.items() if kind in _IMAGE_TYPES and count]
     listing = f"its image topics are {', '.join(images)}" if images else "it has no image topics"
-    named = [name for name, camera in settings.cameras.items() if camera.topic != SPECS[f"{name}.topic"].default]
+    named = [name for name, camera in settings.cameras.items() if camera.topic != specs[f"{name}.topic"].default]
     found = {}
-    for name in settings.active_modalities:
-        camera = settings.cameras[name]
+    for name, camera in settings.cameras.items():
         twins = [topic for topic in images if base_topic(topic).lstrip("/") == camera.base_topic.lstrip("/")]
         if twins:
             found[name] = min(
                 twins, key=lambda topic: (topic.lstrip("/") != camera.image_topic.lstrip("/"), len(topic))
             )
-        elif name in named:
+        elif name in named and name in settings.active_modalities:
             raise InputError(f"{bag.path} has no {camera.image_topic}; {listing}")
     if not named:
         found = guess_topics(_sightings(bag, [topic for topic in images if topic not in found.values()])) | found
@@ -48,7 +48,7 @@ def _sightings(bag: Bag, topics: list[str]) -> Iterator[Sighting]:
         yield Sighting.of(topic, next(map(deserialise, bag.records([topic])), None))
 
 
-def matched_sets(bag: Bag, intake: Intake, on_image: Callable[[], None]) -> Iterator[FrameSet]:
+def jobs_of(bag: Bag, intake: Intake, on_image: Callable[[], None]) -> Iterator[Job]:
     cameras = {name: intake.settings.cameras[name] for name in intake.settings.active_modalities}
     images = {camera.topic: name for name, camera in cameras.items()}
     infos = {name: info_topic(camera.base_topic) for name, camera in cameras.items()}
@@ -56,7 +56,7 @@ def matched_sets(bag: Bag, intake: Intake, on_image: Callable[[], None]) -> Iter
     for record in bag.records({*images, *infos.values()}):
         now = max(now, record.nanoseconds / 1e9)
         while matcher.deadline <= now:
-            yield from matcher.poll(matcher.deadline)
+            yield from intake.poll(matcher.deadline)
         message = deserialise(record)
         if record.topic in images:
             on_image()
@@ -67,4 +67,4 @@ def matched_sets(bag: Bag, intake: Intake, on_image: Callable[[], None]) -> Iter
         elif hasattr(message, "distortion_model"):
             for name in [name for name, topic in infos.items() if topic == record.topic]:
                 intake.add_info(name, message)
-    yield from matcher.poll(math.inf)
+    yield from intake.poll(math.inf)

@@ -2,20 +2,23 @@
 
 from pathlib import Path
 from statistics import median
+from types import SimpleNamespace
 from typing import Any
 
 import cv2
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from amsod_ros.inputs.frames import Frame
-from amsod_ros.scheduling.pipeline import Result
+from amsod_ros.inputs.job import Job
+from amsod_ros.outputs.status_message import mask_status
 from amsod_tools.bags.reader import TYPES
 from msn_core import InputError
+from msn_core.objects.result import Result
 from msn_core.sensors.files import write_png
 from msn_core.sensors.view import Array
 
 VIDEO_CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
+_MESSAGES = SimpleNamespace(**{name.rpartition("/")[2]: kind for name, kind in TYPES.types.items()})
 
 
 class PngWriter:
@@ -25,8 +28,8 @@ class PngWriter:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._count = folder, 0
 
-    def write(self, result: Result, reference: Frame) -> None:
-        stamp = reference.header.stamp
+    def write(self, result: Result, job: Job) -> None:
+        stamp = job.reference.header.stamp
         write_png(self._folder / f"{self._count:06}_{stamp.sec}.{stamp.nanosec:09}.png", result.mask)
         self._count += 1
 
@@ -48,20 +51,13 @@ class BagWriter:
             "/saliency/status", "diagnostic_msgs/msg/DiagnosticArray", typestore=TYPES
         )
 
-    def write(self, result: Result, reference: Frame) -> None:
-        types: Any = TYPES.types
-        width, height = result.rig.size
-        values = {"modalities": result.modalities, "inference_ms": f"{result.inference_ms:.2f}"}
-        pairs = [types["diagnostic_msgs/msg/KeyValue"](*pair) for pair in values.items()]
-        status = types["diagnostic_msgs/msg/DiagnosticStatus"](0, "saliency", result.modalities, "", pairs)
-        for connection, fields in (
-            (self._masks, (height, width, "mono8", 0, width, result.mask.ravel())),
-            (self._statuses, ([status],)),
+    def write(self, result: Result, job: Job) -> None:
+        (width, height), header, recorded = result.rig.size, job.reference.header, round(job.reference.arrival * 1e9)
+        for connection, message in (
+            (self._masks, _MESSAGES.Image(header, height, width, "mono8", 0, width, result.mask.ravel())),
+            (self._statuses, mask_status(_MESSAGES, result, header)),
         ):
-            message = types[connection.msgtype](reference.header, *fields)
-            self._writer.write(
-                connection, round(reference.arrival * 1e9), TYPES.serialize_cdr(message, connection.msgtype)
-            )
+            self._writer.write(connection, recorded, TYPES.serialize_cdr(message, connection.msgtype))
 
     def close(self) -> None:
         self._writer.close()
@@ -77,8 +73,8 @@ class VideoWriter:
         self._video: Any = None
         self._size = (0, 0)
 
-    def write(self, result: Result, reference: Frame) -> None:
-        self.add(result.overlay(), reference.arrival)
+    def write(self, result: Result, job: Job) -> None:
+        self.add(result.overlay(job.settings.overlay_size), job.reference.arrival)
 
     def add(self, picture: Array, seconds: float) -> None:
         self._waiting.append((seconds, picture))

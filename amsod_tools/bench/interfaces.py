@@ -15,7 +15,7 @@ import psutil
 
 from amsod_ros.config.settings import make_settings
 from amsod_ros.inputs.intake import Intake
-from amsod_ros.scheduling.pipeline import Pipeline
+from amsod_ros.scheduling.pipeline import run_job
 from amsod_tools.bench.timing import Row, figures, time_in_turns
 from amsod_tools.rehearsal.scene import clip, write_clip
 from amsod_tools.stills import write_masks
@@ -94,7 +94,7 @@ def _evaluate(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Ru
 
 
 def _bag(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Runner:
-    from amsod_tools.bags.playback import matched_sets, settings_for
+    from amsod_tools.bags.playback import jobs_of, settings_for
     from amsod_tools.bags.reader import Bag
     from amsod_tools.bags.writers import BagWriter
     from amsod_tools.rehearsal.recording import record
@@ -103,13 +103,13 @@ def _bag(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Runner:
     frames = (
         (f"/{name}/image_raw", number / 30, pictures[name][number]) for number in range(scenes) for name in CAMERAS
     )
-    bag, pipeline, runs = Bag(record(folder / "in", frames)), Pipeline(predictor), count()
+    bag, stream, runs = Bag(record(folder / "in", frames)), predictor.stream(), count()
 
     def run(subset: Subset) -> None:
         intake, output = Intake(settings_for(bag, {"active_modalities": subset})), folder / str(next(runs))
         with closing(BagWriter(output, sqlite=False)) as writer:
-            for matched in matched_sets(bag, intake, lambda: None):
-                writer.write(pipeline.process(matched, intake.settings, intake.lenses), matched.reference)
+            for job in jobs_of(bag, intake, lambda: None):
+                writer.write(run_job(stream, job), job)
         shutil.rmtree(output)
 
     return lambda subset: partial(run, subset)

@@ -1,6 +1,7 @@
 """The network alone, against itself in eager PyTorch."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import ModelConfig
 from msn_core.model.msn import MSN
 from msn_core.model.weights import load_network, own_tensors
-from msn_core.runtime.contract import trial_views
+from msn_core.runtime.contract import run, trial_views
 from msn_core.sensors.view import Array, View
 from msn_core.training import RECIPES
 
@@ -31,10 +32,8 @@ def untrained(recipe: str, folder: Path) -> Path:
 
 def network_run(predictor: Predictor, subset: Subset) -> Callable[[], Array]:
     """From prepared pictures, new for every camera and fully seen as a peer's are, to probabilities."""
-    sizes, engine = predictor.checkpoint.config.sizes, predictor.engine
-    views = {name: View(view.pixels) for name, view in trial_views(sizes).items()}
-    order = sorted(subset, key=sizes.__getitem__)
-    return lambda: engine.decode([engine.encode(name, views[name], more=name != order[-1]) for name in order])
+    views = {name: View(view.pixels) for name, view in trial_views(predictor.checkpoint.config.sizes).items()}
+    return partial(run, predictor.engine, views, subset)
 
 
 @torch.no_grad()  # In inference mode, as the eager engine runs, PyTorch 2.5 counts nothing.

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from amsod_ros.config.settings import make_settings
+from amsod_ros.inputs.feed import WARN_ABOVE_PERIODS
+from amsod_ros.inputs.findings import judge_alignment, judge_clock
 from amsod_ros.inputs.guess import guess_topics, role_of
-from amsod_ros.inputs.report import ALIGNMENT_ADVICE
 from amsod_tools.checkup.listening import Heard
+from msn_core.modalities import COLOUR
 
 RMEM_MAX = Path("/proc/sys/net/core/rmem_max")
 ENOUGH_RMEM = 4 << 20
@@ -28,27 +30,19 @@ def alignment(found: Heard, reference: Heard) -> str:
         return "reference"
     if found.frame_id == reference.frame_id:
         return "same frame"
-    return "by camera_info" if found.calibrated and reference.calibrated else "unknown"
+    return "by camera_info" if found.lens and reference.lens else "unknown"
 
 
 def problems(heard: list[Heard], chosen: dict[str, Heard]) -> list[str]:
-    found = [f"{one.topic}: {fault}" for one in heard if (fault := one.fault(role_of(one.sighting) or "rgb"))]
-    reference, max_lag = next(iter(chosen.values()), None), make_settings({}).sync.max_lag
-    for camera, one in list(chosen.items())[1:]:
-        assert reference
+    findings = [one.fault(role_of(one.sighting) or COLOUR) for one in heard]
+    cameras, max_lag = list(chosen), make_settings({}).sync.max_lag
+    for camera in cameras[1:]:
+        one, reference = chosen[camera], chosen[cameras[0]]
         offset = one.offset - reference.offset
-        if abs(offset) > min(max_lag, 2 / max(one.rate, 1e-3)):
-            fate = "paired by arrival time" if abs(offset) > max_lag else "taken as late"
-            found.append(
-                f"{one.topic} is stamped {offset:+.2f} s behind {reference.topic} and will be {fate}; "
-                f"if its clock is off by a fixed amount, set {camera}.time_offset to {offset:.2f}"
-            )
-        if alignment(one, reference) == "unknown":
-            found.append(f"{one.topic} may not line up with {reference.topic}; {ALIGNMENT_ADVICE[camera]}")
-        elif alignment(one, reference) == "by camera_info":
-            found.append(
-                f"{one.topic} is taken to sit where {reference.topic} does; set {camera}.pose for an exact fit"
-            )
+        if abs(offset) > min(max_lag, WARN_ABOVE_PERIODS / max(one.rate, 1e-3)):
+            findings.append(judge_clock(camera, one.topic, cameras[0], offset, 0, trusted=abs(offset) <= max_lag))
+        findings.append(judge_alignment(one.mounting(camera), reference.mounting(cameras[0])))
+    found = [finding.sentence for finding in findings if finding]
     if RMEM_MAX.exists() and (limit := int(RMEM_MAX.read_text())) < ENOUGH_RMEM:
         found.append(
             f"net.core.rmem_max is {limit}, so large frames arrive late, and best-effort ones not at all; "

@@ -11,12 +11,15 @@ import rclpy
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 
+from amsod_ros.conditions import Condition, Finding
 from amsod_ros.config.settings import base_topic
 from amsod_ros.inputs.camera_info import decode_lens, info_topic
 from amsod_ros.inputs.decode import decode_message, stamp_seconds
+from amsod_ros.inputs.findings import Mounting
 from amsod_ros.inputs.guess import Sighting
 from amsod_ros.inputs.subscriptions import MatchedSubscription, image_topics
-from msn_core import InputError
+from msn_core import InputError, Lens, Placement
+from msn_core.model.config import USUAL_KINDS
 
 # DDS announces itself every 3 s, so a missed announcement hides a camera for that long.
 DISCOVERY_SECONDS = 8.0
@@ -46,11 +49,11 @@ class Heard:
         return self.last.header.frame_id if self.last else ""
 
     @property
-    def calibrated(self) -> bool:
+    def lens(self) -> Lens | None:
         try:
-            return bool(self.info and decode_lens(self.info, self.topic))
+            return decode_lens(self.info, self.topic) if self.info else None
         except InputError:
-            return False
+            return None
 
     @property
     def sighting(self) -> Sighting:
@@ -60,14 +63,17 @@ class Heard:
         self.last = message
         self.times.append((time.time(), stamp_seconds(message.header)))
 
-    def fault(self, camera: str) -> str:
+    def mounting(self, camera: str) -> Mounting:
+        return Mounting(camera, USUAL_KINDS[camera], self.frame_id, Placement(self.lens))
+
+    def fault(self, camera: str) -> Finding | None:
         if self.last is None:
-            return "no data came; if the driver runs in another container or as another user, share /dev/shm"
+            return Condition.NO_DATA.of(topic=self.topic)
         try:
-            decode_message(camera, self.last)
+            decode_message(USUAL_KINDS[camera], self.last)
         except InputError as error:
-            return str(error)
-        return ""
+            return Condition.UNDECODABLE.of(topic=self.topic, cause=str(error))
+        return None
 
 
 def listen(node: Node, seconds: float) -> list[Heard]:

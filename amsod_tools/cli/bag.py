@@ -7,15 +7,17 @@ from typing import Annotated
 import typer
 
 from amsod_ros.inputs.intake import Intake
-from amsod_ros.scheduling.pipeline import Pipeline
+from amsod_ros.scheduling.pipeline import run_job
 from amsod_tools.cli.shared import (
     MaybeDevice,
     MaybeModel,
     Modalities,
     ParamsFile,
     ProgressBar,
+    check_modalities,
     complain,
     markdown_table,
+    named,
     parameter_values,
 )
 from msn_core import InputError, Predictor
@@ -37,6 +39,7 @@ def bag(
     rgb_topic: Topic = None,
     depth_topic: Topic = None,
     thermal_topic: Topic = None,
+    other_topic: Annotated[list[str] | None, typer.Option(help="NAME=TOPIC, for a further camera.")] = None,
     modalities: Modalities = None,
     model: MaybeModel = None,
     device: MaybeDevice = None,
@@ -44,7 +47,7 @@ def bag(
 ) -> None:
     """Run every frame of a bag through the node's matching and model. It needs no ROS."""
     from amsod_tools.bags.compare import Comparison
-    from amsod_tools.bags.playback import matched_sets, settings_for
+    from amsod_tools.bags.playback import jobs_of, settings_for
     from amsod_tools.bags.reader import Bag
     from amsod_tools.bags.writers import VIDEO_CODECS, BagWriter, PngWriter, VideoWriter
 
@@ -55,20 +58,23 @@ def bag(
         raise InputError(f"{output} already exists, and is never overwritten; choose another output")
     source = Bag(path)
     options = {"rgb.topic": rgb_topic, "depth.topic": depth_topic, "thermal.topic": thermal_topic}
+    options |= {f"{name}.topic": topic for name, topic in named(other_topic, "--other-topic").items()}
     options |= {"active_modalities": modalities, "model": model, "device": device}
     settings = settings_for(source, parameter_values(params_file, options))
     topics = {name: settings.cameras[name].topic for name in settings.active_modalities}
     print("; ".join(f"{name} from {topic}" for name, topic in topics.items()), flush=True)
-    intake, pipeline = Intake(settings), Pipeline(Predictor(settings.model, settings.device, threads=settings.threads))
+    predictor = Predictor(settings.model, settings.device, threads=settings.threads)
+    check_modalities(topics, predictor.modalities)
+    intake, stream = Intake(settings), predictor.stream()
     writer: Comparison | VideoWriter | PngWriter | BagWriter
     if is_video:
-        writer = Comparison(pipeline.predictor, settings.active_modalities, output) if compare else VideoWriter(output)
+        writer = Comparison(predictor, settings.active_modalities, output) if compare else VideoWriter(output)
     else:
         writer = PngWriter(output) if form is Format.png else BagWriter(output, sqlite=form is Format.sqlite)
     total, read, masks = sum(source.topics[topic][1] for topic in topics.values()), count(1), 0
     with closing(writer), ProgressBar() as progress:
-        for matched in matched_sets(source, intake, lambda: progress("frames", next(read), total)):
-            writer.write(pipeline.process(matched, settings, intake.lenses), matched.reference)
+        for job in jobs_of(source, intake, lambda: progress("frames", next(read), total)):
+            writer.write(run_job(stream, job), job)
             masks += 1
     problems = [f"{source.damage}; what came before was kept"] if source.damage else []
     for name, topic in topics.items():

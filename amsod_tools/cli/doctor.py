@@ -39,7 +39,7 @@ def doctor(
             "Hz": f"{found.rate:.1f}",
             "QoS": found.qos,
             "clock offset, s": f"{found.offset:.3f}",
-            "camera_info": "yes" if found.calibrated else "no",
+            "camera_info": "yes" if found.lens else "no",
             "alignment": findings.alignment(found, reference),
         }
         for found in heard

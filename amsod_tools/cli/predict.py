@@ -4,14 +4,16 @@ from typing import Annotated
 
 import typer
 
-from amsod_ros.config.settings import make_settings
+from amsod_ros.config.settings import cameras_of, make_settings
 from amsod_tools.cli.shared import (
     MaybeDevice,
     MaybeModel,
     ParamsFile,
     Pictures,
     ProgressBar,
+    check_modalities,
     complain,
+    named,
     parameter_values,
 )
 from amsod_tools.stills import write_masks
@@ -32,18 +34,18 @@ def predict(
 ) -> None:
     """Write a PNG mask for each scene, named by its stem. Folders are paired by stem."""
     given = {"rgb": rgb, "depth": depth, "thermal": thermal}
-    given |= {name: Path(path) for name, _, path in (entry.partition("=") for entry in other or ())}
+    given |= {name: Path(path) for name, path in named(other, "--other").items()}
     sources = {name: path for name, path in given.items() if path}
     scenes, problems = _find_scenes(sources)
     targets = _targets(scenes, output)
-    settings = make_settings(parameter_values(params_file, {"model": model, "device": device}))
+    values = parameter_values(params_file, {"model": model, "device": device})
+    settings = make_settings(values, cameras_of(values))
     for problem in problems:
         complain(problem)
     if not scenes:
         raise typer.Exit(1)
     predictor = Predictor(settings.model, settings.device, threads=settings.threads)
-    if unknown := [name for name in sources if name not in predictor.modalities]:
-        raise InputError(f"unknown modality {unknown[0]!r}; this model takes {', '.join(predictor.modalities)}")
+    check_modalities(sources, predictor.modalities)
     written, start = 0, time.perf_counter()
     with ProgressBar() as progress:
         by_target = {targets[stem]: files for stem, files in scenes.items()}

@@ -10,6 +10,7 @@ import typer
 from amsod_tools.cli.shared import Pictures, complain
 from msn_core import InputError, Lens
 from msn_core.data.folders import list_pictures
+from msn_core.model.config import USUAL_KINDS
 from msn_core.sensors.files import read_picture
 from msn_core.sensors.prepare import check_picture
 from msn_core.sensors.view import Array
@@ -80,7 +81,7 @@ def _timeline(name: str, paths: list[Path], duration: float, unreadable: set[Pat
     @lru_cache(maxsize=max(1, CACHE_BYTES // read_picture(paths[0]).nbytes))
     def load(path: Path) -> Array | None:
         try:
-            return check_picture(name, read_picture(path))
+            return check_picture(USUAL_KINDS[name], read_picture(path))
         except InputError as error:
             if path not in unreadable:
                 complain(str(error))

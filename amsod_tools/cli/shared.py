@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,6 +32,19 @@ def parameter_values(params_file: Path | None, options: Mapping[str, Any]) -> di
     """A parameter file's values, under the options that the user gave."""
     values = read_parameter_file(params_file) if params_file else {}
     return values | {name: value for name, value in options.items() if value is not None}
+
+
+def named(entries: list[str] | None, option: str) -> dict[str, str]:
+    """The values of an option that is written as NAME=VALUE."""
+    for entry in entries or ():
+        if not all(entry.partition("=")):
+            raise InputError(f"{option} needs a camera's name, = and a value, not {entry!r}")
+    return {name: value for name, _, value in (entry.partition("=") for entry in entries or ())}
+
+
+def check_modalities(names: Iterable[str], known: Sequence[str]) -> None:
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"unknown modality {unknown[0]!r}; this model takes {', '.join(known)}")
 
 
 def some_cameras(names: str, known: Sequence[str]) -> Subset:

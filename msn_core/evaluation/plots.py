@@ -14,6 +14,7 @@ from msn_core.evaluation.metrics import Scores
 from msn_core.modalities import Subset, subsets_of
 from msn_core.model.weights import load_network
 from msn_core.runtime.predictor import Predictor
+from msn_core.sensors.prepare import handling
 
 GRID_SCENES, EMBEDDED_SCENES = 4, 128
 
@@ -36,7 +37,10 @@ def plot_subsets(predictor: Predictor, data: LabelledSet, path: Path) -> None:
         zip(figure.subplots(len(scenes), len(titles), squeeze=False), scenes, strict=True)
     ):
         rig = predictor.rig({name: data.read(name, files) for name in data.modalities})
-        views = [rig.view(name, 224).pixels[..., : 3 if name != "depth" else 1].squeeze() for name in data.modalities]
+        views = [
+            rig.view(name, 224).pixels[..., 0 if handling(rig.kinds[name]).measures else slice(3)]
+            for name in data.modalities
+        ]
         maps = [255 * predictor.infer(rig, only=subset) for subset in subsets]
         for axes, title, picture in zip(row, titles, [*views, *maps, data.read(MASK, files)], strict=True):
             axes.imshow(cv2.resize(picture, (224, 168)), cmap="gray", vmin=0, vmax=255)

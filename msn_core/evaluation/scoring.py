@@ -8,8 +8,9 @@ import cv2
 from msn_core.data.sets import MASK, LabelledSet, open_set
 from msn_core.evaluation.metrics import Scores
 from msn_core.modalities import Subset, subsets_of
+from msn_core.objects.result import to_mask
 from msn_core.parallel import in_parallel
-from msn_core.runtime.predictor import Predictor, to_mask
+from msn_core.runtime.predictor import Encoded, Predictor
 from msn_core.sensors.files import read_mask
 from msn_core.sensors.view import Array
 
@@ -24,10 +25,10 @@ def score_model(
 
     def predictions() -> Iterator[tuple[Subset, Array, Array]]:
         for pictures in in_parallel(lambda files: {role: data.read(role, files) for role in roles}, scenes):
-            frame_ids = {name: object() for name in pictures}
+            kept: dict[str, Encoded] = {}  # With no calibration, a camera's view is the same in every subset.
             for subset in subsets:
                 rig = predictor.rig({name: pictures[name] for name in subset})
-                yield subset, predictor.infer(rig, frame_ids), pictures[MASK]
+                yield subset, predictor.infer(rig, kept=kept), pictures[MASK]
 
     def score(prediction: tuple[Subset, Array, Array]) -> tuple[Subset, Scores]:
         subset, saliency, truth = prediction

@@ -1,6 +1,6 @@
 """Splits a saliency map into objects, and places them in space."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -20,6 +20,8 @@ class SalientObject:
     """One connected region of the mask.
 
     Attributes:
+        id: Its number in the result's `instances`, from 1.
+        cells: True where it lies on the saliency map's square grid.
         box: Left, top, width and height, in pixels of the mask.
         score: The mean probability inside the object.
         points: N x 3 metres in the mask's optical frame; empty where unknown.
@@ -27,9 +29,11 @@ class SalientObject:
         size: That box's extent. It spans only the surface that the camera sees.
     """
 
+    id: int
+    cells: Array = field(repr=False)
     box: tuple[float, float, float, float]
     score: float
-    points: Array
+    points: Array = field(repr=False)
     position: tuple[float, ...] | None = None
     size: tuple[float, ...] | None = None
 
@@ -60,19 +64,16 @@ def find_objects(
     mass = np.bincount(labels.ravel(), saliency.ravel())
     large = [label for label in np.argsort(-mass) if label and stats[label, cv2.CC_STAT_AREA] >= min_area * side**2]
     objects = []
-    for label in large[:MOST_OBJECTS]:
+    for number, label in enumerate(large[:MOST_OBJECTS], 1):
         left, top, width, height = (stats[label, :4] * (*size, *size) / side).tolist()
         box, score = (left, top, width, height), float(mass[label] / stats[label, cv2.CC_STAT_AREA])
-        points = (
-            np.empty((0, 3), np.float32) if metres is None or lens is None else _surface(labels == label, metres, lens)
-        )
-        if not len(points):
-            objects.append(SalientObject(box, score, points))
-            continue
-        low, high = np.quantile(points, (0.005, 0.995), axis=0)
-        objects.append(
-            SalientObject(box, score, points, tuple(((low + high) / 2).tolist()), tuple((high - low).tolist()))
-        )
+        cells = labels == label
+        points = np.empty((0, 3), np.float32) if metres is None or lens is None else _surface(cells, metres, lens)
+        position = extent = None
+        if len(points):
+            low, high = np.quantile(points, (0.005, 0.995), axis=0)
+            position, extent = tuple(((low + high) / 2).tolist()), tuple((high - low).tolist())
+        objects.append(SalientObject(number, cells, box, score, points, position, extent))
     return objects
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from msn_core.objects.find import SalientObject
 from msn_core.sensors.colour import to_rgb8
-from msn_core.sensors.prepare import prepare
+from msn_core.sensors.prepare import handling, prepare
 from msn_core.sensors.rig import Rig
 from msn_core.sensors.view import Array
 
@@ -32,7 +32,7 @@ def draw_overlay(
     caption: str,
 ) -> Array:
     """An RGB picture of `size`: the reference, tinted above `threshold`, with boxes and a caption."""
-    canvas = _viewable(rig.reference, rig.pictures[rig.reference], size)
+    canvas = _viewable(rig.kinds[rig.reference], rig.pictures[rig.reference], size)
     inside = (cv2.resize(saliency, size) > threshold).astype(np.uint8)
     cv2.copyTo(cv2.transform(canvas, np.column_stack([np.eye(3) * 0.55, np.array(TINT) * 0.45])), inside, canvas)
     for found in objects:
@@ -44,10 +44,10 @@ def draw_overlay(
     return canvas
 
 
-def _viewable(modality: str, picture: Array, size: tuple[int, int]) -> Array:
-    if modality not in ("depth", "thermal"):
+def _viewable(kind: str, picture: Array, size: tuple[int, int]) -> Array:
+    if not handling(kind).measures:
         return to_rgb8(cv2.resize(picture, size))
-    return to_rgb8(cv2.resize(prepare(modality, picture, 320).pixels[..., 0], size))
+    return to_rgb8(cv2.resize(prepare(kind, picture, 320).pixels[..., 0], size))
 
 
 def _write(canvas: Array, text: str, corner: tuple[int, int], colour: tuple[int, int, int]) -> None:

@@ -1,6 +1,6 @@
 """What an engine does, and a scene to try one on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import cv2
@@ -10,16 +10,24 @@ from msn_core.sensors.view import Array, View
 
 
 class Engine(Protocol):
+    """Runs the network's two halves, for one thread at a time. No call depends on an earlier one."""
+
     description: str
 
-    def encode(self, modality: str, view: View, *, more: bool = False) -> Any:
-        """One camera's features, for `decode` only. They last until that modality is encoded again.
+    def encode(self, cameras: Sequence[str], view_of: Callable[[str], View]) -> list[Any]:
+        """Each camera's features, for `decode` only. They are the caller's, and last as long as it keeps them.
 
-        `more` says that another camera comes next, so this one may be left running beside it.
+        `view_of` prepares a picture, and is called once for each camera, in any order. The work may still be
+        under way when this returns.
         """
 
     def decode(self, features: Sequence[Any]) -> Array:
         """Fuse features of different cameras into float32 probabilities, `config.size` on a side."""
+
+
+def run(engine: Engine, views: Mapping[str, View], cameras: Sequence[str] = ()) -> Array:
+    """Both halves, for some of the views or all."""
+    return engine.decode(engine.encode(cameras or list(views), views.__getitem__))
 
 
 def trial_views(sizes: Mapping[str, int]) -> dict[str, View]:

@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from msn_core.model.msn import MSN
-from msn_core.runtime.contract import trial_views
+from msn_core.runtime.contract import run, trial_views
 from msn_core.runtime.engines.eager import EagerEngine
 from msn_core.runtime.graphs.export import write_onnx
 from msn_core.runtime.graphs.halves import DecodeHalf, EncodeHalf, blank_input
@@ -43,8 +43,7 @@ def disagreement(network: MSN, subset: Sequence[str], path: Path) -> float:
         seen = np.ones(pixels.shape[:2]) if coverage is None else coverage
         inputs |= {name: pixels[None].astype(np.float32), f"{name}_coverage": seen[None, None].astype(np.float32)}
     graph = ov.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    eager = EagerEngine(network, "cpu")
-    expected = eager.decode([eager.encode(name, views[name]) for name in subset])
+    expected = run(EagerEngine(network, "cpu"), views, subset)
     return float(
         np.abs(
             graph({port: inputs[min(port.names & inputs.keys())] for port in graph.inputs})[0][0, 0] - expected

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,21 +12,24 @@ import numpy as np
 from msn_core.errors import InputError, ModelError
 from msn_core.modalities import CAMERAS
 from msn_core.model.checkpoint import Checkpoint
+from msn_core.objects.result import Options
 from msn_core.runtime.select import open_engine
 from msn_core.sensors.calibration import Calibration
 from msn_core.sensors.prepare import is_featureless
 from msn_core.sensors.rig import Rig
 from msn_core.sensors.view import Array, View
+from msn_core.stream import Pictures, Stream
 
 
-class _Encoded(NamedTuple):
-    key: Hashable
-    view: View
+class Encoded(NamedTuple):
     features: Any
+    view: View
 
 
 class Predictor:
-    """Finds the salient objects in any non-empty subset of a model's cameras. Threads may share one.
+    """Finds the salient objects in any non-empty subset of a model's cameras.
+
+    It remembers nothing between calls, so any number of rigs and threads may share one.
 
     Args:
         model: `fast`, `accurate`, or the path of a checkpoint.
@@ -43,7 +46,6 @@ class Predictor:
     ) -> None:
         self.checkpoint = Checkpoint.open(model)
         self.engine = open_engine(self.checkpoint, device, eager=eager, threads=threads)
-        self._encoded: dict[str, _Encoded] = {}
         self._lock = threading.Lock()
 
     @property
@@ -68,7 +70,11 @@ class Predictor:
         rig = self.rig(pictures, calibration)
         return cv2.resize(self.infer(rig), rig.size)
 
-    def rig(self, pictures: Mapping[str, Array | None], calibration: Calibration | None = None) -> Rig:
+    def stream(self, calibration: Calibration | None = None, **options: Any) -> Stream:
+        """A stream for one rig's frames. `options` are those of `Options`, such as `threshold`."""
+        return Stream(self, calibration or {}, Options(**options))
+
+    def rig(self, pictures: Pictures, calibration: Calibration | None = None) -> Rig:
         """Check pictures that were taken together, and put the reference first."""
         names = ", ".join(self.modalities)
         unknown = {*pictures, *(calibration or ())} - set(self.modalities)
@@ -77,34 +83,27 @@ class Predictor:
         given = {name: picture for name in (*CAMERAS, *self.modalities) if (picture := pictures.get(name)) is not None}
         if not given:
             raise InputError(f"no picture was given; pass at least one of {names}")
-        return Rig(given, calibration or {})
+        return Rig(given, calibration or {}, self.checkpoint.config.cameras)
 
-    def infer(self, rig: Rig, frame_ids: Mapping[str, Hashable] | None = None, only: Sequence[str] = ()) -> Array:
+    def infer(self, rig: Rig, only: Sequence[str] = (), kept: dict[str, Encoded] | None = None) -> Array:
         """Probabilities on the network's own square grid, which spans the reference picture.
 
-        A camera whose id in `frame_ids` is the same as in the last call is not prepared or encoded again.
-        `only` picks some of the rig's cameras.
+        `only` picks some of the rig's cameras. One that is in `kept` is not prepared or encoded again, and the
+        others are added to it.
         """
+        cameras, kept, sizes = only or list(rig.pictures), {} if kept is None else kept, self.checkpoint.config.sizes
+        fresh, views = [name for name in cameras if name not in kept], dict[str, View]()
         with self._lock:
-            cameras = self._encode(rig, only or list(rig.pictures), frame_ids or {})
-            saliency = self.engine.decode([encoded.features for encoded in cameras.values()])
+            encoded = self.engine.encode(fresh, lambda name: views.setdefault(name, rig.view(name, sizes[name])))
+            for name, features in zip(fresh, encoded, strict=True):
+                kept[name] = Encoded(features, views[name])
+            saliency = self.engine.decode([kept[name].features for name in cameras])
         if not np.isfinite(saliency.sum()):
             raise ModelError(f"{self.device} gave values that are not finite")
         # The network is trained on empty scenes too, but at times still finds a shape in their noise.
-        if all(is_featureless(name, encoded.view) for name, encoded in cameras.items()):
+        if all(is_featureless(rig.kinds[name], kept[name].view) for name in cameras):
             return np.zeros_like(saliency)
         return rig.hide_ignored(saliency)
-
-    def _encode(self, rig: Rig, names: Sequence[str], frame_ids: Mapping[str, Hashable]) -> dict[str, _Encoded]:
-        keys = {name: (frame_ids[name], rig.geometry(name)) for name in names if frame_ids.get(name) is not None}
-        stale = [name for name in names if name not in self._encoded or self._encoded[name].key != keys.get(name, ())]
-        sizes = self.checkpoint.config.sizes
-        stale.sort(key=sizes.__getitem__)  # The largest comes last, so that the others end while it runs.
-        for name in stale:
-            self._encoded.pop(name, None)  # If encoding fails, the old features are gone too.
-            view = rig.view(name, sizes[name])
-            self._encoded[name] = _Encoded(keys.get(name), view, self.engine.encode(name, view, more=name != stale[-1]))
-        return {name: self._encoded[name] for name in names}
 
     def warm_up(self) -> tuple[dict[str, float], list[float]]:
         """Build and run the graphs, so that no later call waits for one.
@@ -116,13 +115,13 @@ class Predictor:
         sizes = self.checkpoint.config.sizes
         both, decode = dict.fromkeys(sizes, np.inf), [np.inf] * len(sizes)
         with self._lock:
-            self._encoded.clear()
             for partly_seen in (True, False, False):
-                features = []
+                features, views = [], {}
                 for index, (name, side) in enumerate(sizes.items()):
                     coverage = np.ones((side, side), np.float32) if partly_seen and index else None
+                    views[name] = View(np.zeros((side, side, 3), np.uint8), coverage)
                     start = time.perf_counter()
-                    features.append(self.engine.encode(name, View(np.zeros((side, side, 3), np.uint8), coverage)))
+                    features += self.engine.encode([name], views.__getitem__)
                     # Only a decode waits for the device, so the encoder's time is what a second decode saves.
                     self.engine.decode(features)
                     middle = time.perf_counter()
@@ -130,8 +129,3 @@ class Predictor:
                     both[name] = min(both[name], middle - start)
                     decode[index] = min(decode[index], time.perf_counter() - middle)
         return {name: max(both[name] - alone, 0.0) for name, alone in zip(sizes, decode, strict=True)}, decode
-
-
-def to_mask(saliency: Array, size: tuple[int, int]) -> Array:
-    """255 x probability as bytes, `size` being (width, height). Rounding first makes the resize cheaper."""
-    return cv2.resize(cv2.convertScaleAbs(saliency, alpha=255), size)

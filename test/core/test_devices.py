@@ -16,7 +16,7 @@ from msn_core.modalities import CAMERAS, subsets_of
 from msn_core.model.weights import load_network
 from msn_core.parallel import allowed_cores
 from msn_core.runtime import select
-from msn_core.runtime.contract import trial_views
+from msn_core.runtime.contract import run, trial_views
 from msn_core.runtime.engines import cuda as cuda_engine
 from msn_core.runtime.select import free_device_memory
 from support import scenes
@@ -57,7 +57,7 @@ def test_warm_up_charges_an_encoder_for_work_that_it_only_queued(eager, monkeypa
         queued.clear()
 
     costs = {"rgb": 30, "depth": 10, "thermal": 20}
-    queue = SimpleNamespace(encode=lambda name, view: queued.append(costs[name]), decode=decode)
+    queue = SimpleNamespace(encode=lambda names, _: [queued.append(costs[name]) for name in names], decode=decode)
     monkeypatch.setattr(eager, "engine", queue)
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
     assert eager.warm_up() == (costs, [1, 2, 3])
@@ -94,7 +94,7 @@ def test_the_modules_that_cuda_graphs_capture_equal_eager_in_half_precision(eage
         if views[name].coverage is not None:
             coverage.copy_(torch.from_numpy(views[name].coverage))
         features.append(encoder(pixels, coverage))
-    expected = eager.engine.decode([eager.engine.encode(name, view) for name, view in views.items()])
+    expected = run(eager.engine, views)
     assert np.abs(decoders[-1](*features)[0, 0].numpy() - expected).mean() < 0.005
 
 

@@ -59,7 +59,7 @@ def test_threads_follow_the_allowance_unless_they_are_given(monkeypatch, allowed
     monkeypatch.setattr(select, "allowed_cores", lambda: allowed)
     lone = Predictor("fast", "cpu", threads=asked)
     assert scenes.iou(lone(**PICTURES), scenes.disc()) > 0.85
-    compiled = [graph.request.get_compiled_model() for graph in lone.engine._graphs.values()]
+    compiled = [graph.compiled for graph in lone.engine._graphs.values()]
     assert {model.get_property("INFERENCE_NUM_THREADS") for model in compiled} == {1}
 
 
@@ -81,13 +81,6 @@ def test_a_damaged_cache_is_written_again(predictor, tmp_path, monkeypatch):
     monkeypatch.setattr(openvino_engine, "exported_graphs", lambda _: next(folders))
     assert np.array_equal(Predictor("fast", "cpu")(**PICTURES), predictor(**PICTURES))
     assert not tmp_path.exists()
-
-
-def test_features_are_reused_for_the_same_frame_only(predictor):
-    other = {"thermal": scenes.picture("thermal", scenes.disc(centre=(0.25, 0.3)))}
-    first = predictor.infer(predictor.rig({"thermal": PICTURES["thermal"]}), {"thermal": 1})
-    assert np.array_equal(predictor.infer(predictor.rig(other), {"thermal": 1}), first)
-    assert not np.allclose(predictor.infer(predictor.rig(other), {"thermal": 2}), first)
 
 
 def test_a_scene_that_fails_half_way_leaves_nothing_in_the_next(predictor):

@@ -3,13 +3,14 @@ from itertools import pairwise
 
 import pytest
 
+from amsod_ros.conditions import Condition
 from amsod_ros.scheduling.choice import Chooser, CostModel
 
 ACCURACY = {"rgb": 0.85, "depth": 0.75, "thermal": 0.78, "rgb,depth": 0.87, "rgb,thermal": 0.89, "depth,thermal": 0.82}
 EVEN = {"rgb": 30, "depth": 30, "thermal": 30}
 
 
-def choices(load, seconds, target=20, rates=EVEN, dark=False):
+def choices(load, seconds, target=20, rates=EVEN, dark=()):
     """When the choice changed, and to what, with masks that take `load(now, cameras)` x 20 ms for each camera."""
     costs = CostModel(dict.fromkeys(rates, 0.02), [0.001] * 3)
     chooser, changes, chance = Chooser(costs, lambda subset: ACCURACY.get(",".join(subset), 0.9)), [], random.Random(0)
@@ -25,7 +26,7 @@ def choices(load, seconds, target=20, rates=EVEN, dark=False):
 def test_it_settles_on_the_most_accurate_subset_that_holds_the_rate():
     ((when, choice),), reason = choices(lambda *_: 1, 200)
     assert (choice, when < 5) == ("rgb,thermal", True)
-    assert "holds 20 masks/s" in reason
+    assert "rgb,thermal is the most accurate choice that holds 20 masks/s" in reason.sentence
 
 
 @pytest.mark.parametrize("load", [0.7, 0.74, 0.78, 0.8, 0.82, 0.84, 1.1, 1.2, 1.25])
@@ -44,17 +45,17 @@ def test_it_returns_when_there_is_room():
 
 
 def test_a_dark_colour_camera_goes_first():
-    changes, reason = choices(lambda *_: 1, 10, dark=True)
+    changes, reason = choices(lambda *_: 1, 10, dark=("rgb",))
     assert changes[-1][1] == "depth,thermal"
-    assert "dark" in reason
+    assert "rgb is dark" in reason.sentence
 
 
 def test_a_slow_camera_is_cheap_but_cannot_set_the_rate():
     assert choices(lambda *_: 0.85, 10, rates={**EVEN, "thermal": 5})[0][-1][1] == "rgb,depth,thermal"
-    assert choices(lambda *_: 2.2, 10, rates={**EVEN, "thermal": 9}, dark=True)[0][-1][1] == "depth"
+    assert choices(lambda *_: 2.2, 10, rates={**EVEN, "thermal": 9}, dark=("rgb",))[0][-1][1] == "depth"
 
 
 def test_it_says_when_nothing_holds_the_rate():
     changes, reason = choices(lambda *_: 5, 100)
     assert [choice for _, choice in changes] == ["rgb"]
-    assert reason.startswith("no cameras hold")
+    assert reason.condition is Condition.TOO_SLOW

@@ -1,7 +1,7 @@
 """fp16, channels-last and CUDA graphs."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from msn_core.modalities import subsets_of
 from msn_core.model.msn import MSN
-from msn_core.runtime.contract import Engine, trial_views
+from msn_core.runtime.contract import Engine, run, trial_views
 from msn_core.runtime.engines.eager import EagerEngine
 from msn_core.runtime.graphs.halves import DecodeHalf, EncodeHalf, blank_input
 from msn_core.sensors.view import Array, View
@@ -96,8 +96,11 @@ class CudaEngine:
             features = [graph.outputs.zero_() for graph in self._encoders.values()]
             self._decoders = [_Graph(decoder, features[:count]) for count, decoder in enumerate(decoders, 1)]
 
+    def encode(self, cameras: Sequence[str], view_of: Callable[[str], View]) -> list[Tensor]:
+        return [self._encode(name, view_of(name)) for name in cameras]
+
     @torch.inference_mode()
-    def encode(self, modality: str, view: View, *, more: bool = False) -> Tensor:
+    def _encode(self, modality: str, view: View) -> Tensor:
         encoder = self._encoders[modality]
         with torch.cuda.device(self._device):
             encoder.inputs[0].copy_(torch.from_numpy(view.pixels))
@@ -122,7 +125,7 @@ def open_cuda_engine(network: MSN, device: str, *, eager: bool) -> Engine:
     """The CUDA engine if it agrees with eager fp32; otherwise eager fp32 on the GPU, with a warning."""
     plain = EagerEngine(network, device)
     # If even this fails, as with a cuDNN that does not suit the GPU, the GPU is of no use.
-    plain.decode([plain.encode(name, view) for name, view in trial_views(network.config.sizes).items()])
+    run(plain, trial_views(network.config.sizes))
     if eager:
         return plain
     try:
@@ -140,8 +143,5 @@ def open_cuda_engine(network: MSN, device: str, *, eager: bool) -> Engine:
 def largest_disagreement(first: Engine, second: Engine, sizes: dict[str, int]) -> float:
     """The mean difference between two engines' masks of a disc, on the subset where it is largest."""
     views = trial_views(sizes)
-    errors = []
-    for subset in subsets_of(list(sizes)):
-        a, b = (engine.decode([engine.encode(name, views[name]) for name in subset]) for engine in (first, second))
-        errors.append(np.abs(a - b).mean())
+    errors = [np.abs(run(first, views, some) - run(second, views, some)).mean() for some in subsets_of(list(sizes))]
     return float(np.nan_to_num(np.max(errors), nan=np.inf))

@@ -1,6 +1,6 @@
 """Plain PyTorch in fp32: the reference for the other engines, and the fallback where they cannot run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -15,8 +15,11 @@ class EagerEngine:
         self._network, self._device = network.eval().to(device), device
         self.description = f"{device} (PyTorch eager, fp32)"
 
+    def encode(self, cameras: Sequence[str], view_of: Callable[[str], View]) -> list[list[Projected]]:
+        return [self._encode(name, view_of(name)) for name in cameras]
+
     @torch.inference_mode()
-    def encode(self, modality: str, view: View, *, more: bool = False) -> list[Projected]:
+    def _encode(self, modality: str, view: View) -> list[Projected]:
         pixels = torch.tensor(view.pixels[None], device=self._device)
         coverage = None if view.coverage is None else torch.tensor(view.coverage[None, None], device=self._device)
         return self._network.encode(modality, pixels, coverage)[0]

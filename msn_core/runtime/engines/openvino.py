@@ -2,7 +2,9 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -40,9 +42,26 @@ class _Graph:
         ends = [steps.input(port) for port, (_, place) in enumerate(self.sources) if place < FEATURES]
         for end in [steps.output(place) for place in range(FEATURES)] if encodes else ends:
             end.tensor().set_element_type(getattr(ov.Type, settings["INFERENCE_PRECISION_HINT"]))
-        self.request = core.compile_model(steps.build(), "CPU", settings).create_infer_request()
-        self.inputs = [tensor.data for tensor in self.request.input_tensors] if encodes else []
+        self.compiled = core.compile_model(steps.build(), "CPU", settings)
+        self.idle: list[_Buffers] = []
+
+
+class _Buffers:
+    """One run's inputs and outputs. The weights and the working memory are the graph's, so a second set is small."""
+
+    def __init__(self, graph: _Graph) -> None:
+        self.request = graph.compiled.create_infer_request()
+        self.inputs = [] if graph.sources else [tensor.data for tensor in self.request.input_tensors]
         self.outputs = self.request.output_tensors
+
+
+class _Loan:
+    """A graph's buffers, which go back to it when the borrower lets go. So features are never copied."""
+
+    def __init__(self, graph: _Graph, *, partial: bool) -> None:
+        self.partial = partial  # Whether some of the scene is unseen.
+        self.buffers = graph.idle.pop() if graph.idle else _Buffers(graph)
+        weakref.finalize(self, graph.idle.append, self.buffers)
 
 
 class OpenVinoEngine:
@@ -55,40 +74,45 @@ class OpenVinoEngine:
         self._folder = exported_graphs(checkpoint)
         # Only a small network has encoders that skip coverage.
         self._small = (self._folder / f"encode-{checkpoint.config.modalities[0]}.onnx").exists()
-        self._running: list[_Graph] = []
         self._graphs: dict[str, _Graph] = {}
         finest = checkpoint.config.grids[0]
         self._all_seen = ov.Tensor(np.ones((1, 1, finest, finest), np.float32))
 
-    def encode(self, modality: str, view: View, *, more: bool = False) -> list[Any]:
-        whole = view.coverage is None and self._small
-        graph = self._graph(f"encode-{modality}{'' if whole else '-partial'}")
-        if graph in self._running:  # The last scene failed before it was decoded.
-            self._wait()
-        graph.inputs[0][0] = view.pixels
-        if not whole:
-            graph.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
-        if more and self._small and self._threads > 1:
-            graph.request.start_async()
-            self._running.append(graph)
-        else:
-            graph.request.infer(share_outputs=True)
-        return graph.outputs[:FEATURES] if view.coverage is None else graph.outputs
+    def encode(self, cameras: Sequence[str], view_of: Callable[[str], View]) -> list[_Loan]:
+        # The largest comes last, so that the others end while it runs.
+        order, loans = sorted(cameras, key=self._checkpoint.config.sizes.__getitem__), {}
+        with ExitStack() as running:
+            for name in order:
+                loans[name] = self._load(name, view_of(name))
+                request = loans[name].buffers.request
+                if name != order[-1] and self._small and self._threads > 1:
+                    request.start_async()
+                    running.callback(request.wait)
+                else:
+                    request.infer(share_outputs=True)
+        return [loans[name] for name in cameras]
 
-    def decode(self, features: Sequence[list[Any]]) -> Array:
-        partial = len(features) > 1 and any(len(tensors) > FEATURES for tensors in features)
+    def decode(self, features: Sequence[_Loan]) -> Array:
+        partial = len(features) > 1 and any(camera.partial for camera in features)
         graph = self._graph(f"decode-{len(features)}{'-partial' if partial else ''}")
-        padded = [[*tensors, self._all_seen] for tensors in features]
-        graph.request.set_input_tensors(
-            {port: padded[camera][place] for port, (camera, place) in enumerate(graph.sources)}
+        tensors = [
+            camera.buffers.outputs if camera.partial else [*camera.buffers.outputs[:FEATURES], self._all_seen]
+            for camera in features
+        ]
+        loan = _Loan(graph, partial=partial)
+        loan.buffers.request.set_input_tensors(
+            {port: tensors[camera][place] for port, (camera, place) in enumerate(graph.sources)}
         )
-        self._wait()
-        graph.request.infer(share_outputs=True)
-        return graph.outputs[0].data[0, 0].copy()
+        loan.buffers.request.infer(share_outputs=True)
+        return loan.buffers.outputs[0].data[0, 0].copy()
 
-    def _wait(self) -> None:
-        while self._running:
-            self._running.pop().request.wait()
+    def _load(self, camera: str, view: View) -> _Loan:
+        whole = view.coverage is None and self._small
+        loan = _Loan(self._graph(f"encode-{camera}{'' if whole else '-partial'}"), partial=view.coverage is not None)
+        loan.buffers.inputs[0][0] = view.pixels
+        if not whole:
+            loan.buffers.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
+        return loan
 
     def _graph(self, name: str) -> _Graph:
         if name not in self._graphs:
