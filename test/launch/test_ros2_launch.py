@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import subprocess
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import psutil
@@ -82,8 +82,11 @@ class Launch:
 
     def process(self, argument):
         """The running child with this argument."""
-        children = psutil.Process(self.child.pid).children()
-        return next((child for child in children if child.status() != "zombie" and argument in child.cmdline()), None)
+        for child in psutil.Process(self.child.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                if argument in child.cmdline():
+                    return child
+        return None
 
     def close(self):
         if self.child.poll() is None:
