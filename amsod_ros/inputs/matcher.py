@@ -16,6 +16,8 @@ from msn_core.modalities import Subset
 START_GRACE = 0.04
 # Seconds without a frame from any camera that count as a pause of them all.
 PAUSE = 0.15
+# A camera with a time_offset has the right clock, so it is waited for this long even if max_lag is less.
+TRUSTED_LAG = 2.0
 
 
 class Policy(Protocol):
@@ -164,6 +166,7 @@ class Matcher:
             # Frames from before a jump are still on their way for a while, and look like a wrong clock.
             settled = frame.arrival - self._jumped_at > max_lag
             overridden = bool(self._settings.cameras[frame.camera].time_offset)
+            max_lag = max(max_lag, TRUSTED_LAG) if overridden else max_lag
             self.feeds[frame.camera].measure(clock - frame.stamp, max_lag, may_distrust=settled and not overridden)
 
     def _forget_old(self, now: float) -> None:
@@ -172,6 +175,7 @@ class Matcher:
         reference = self.feeds.get(self._reference)
         slowdown = reference.arrival_period / reference.stamp_period if reference else 1
         spread = max(abs(feed.lag) + feed.jitter for feed in feeds) * slowdown
+        longest = max(self._settings.sync.max_lag, *(abs(feed.lag) for feed in feeds))
         for feed in feeds:
             keep = 2 * spread + 3 * max(feed.arrival_period, reference.arrival_period if reference else 0)
-            feed.forget_before(now - min(keep, self._settings.sync.max_lag + 3 * feed.arrival_period) - START_GRACE)
+            feed.forget_before(now - min(keep, longest + 3 * feed.arrival_period) - START_GRACE)

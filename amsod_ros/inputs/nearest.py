@@ -70,4 +70,5 @@ class NearestPolicy:
         # Its frames are stamped at this phase of the reference's, and come `lag` later than the reference's would.
         phase = (time(feed.frames[-1]) - time(frame) + own / 2) % own - own / 2
         wait = (lag + max(phase, 0) + jitter) * (1 if arrival else reference.arrival_period / other)
-        return found, frame.arrival + min(wait + max(LEAST_JITTER, reference.arrival_period / 2), self._max_lag + own)
+        wait += max(LEAST_JITTER, reference.arrival_period / 2)
+        return found, frame.arrival + min(wait, max(self._max_lag, lag) + own)

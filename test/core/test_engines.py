@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -75,12 +76,14 @@ print([name for name in ("torch", "rclpy", "accelerate", "openvino_telemetry") i
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "[]"
 
 
-def test_a_damaged_cache_is_written_again(predictor, tmp_path, monkeypatch):
-    folders = iter([tmp_path, exported_graphs(predictor.checkpoint)])
-    (tmp_path / "decode-1.onnx").write_bytes(b"cut short")
-    monkeypatch.setattr(openvino_engine, "exported_graphs", lambda _: next(folders))
-    assert np.array_equal(Predictor("fast", "cpu")(**PICTURES), predictor(**PICTURES))
-    assert not tmp_path.exists()
+def test_a_damaged_cache_is_written_again(predictor, tmp_path, monkeypatch, caplog):
+    expected, sound = predictor(rgb=PICTURES["rgb"]), exported_graphs(predictor.checkpoint)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    graph = shutil.copytree(sound, tmp_path / "amsod" / sound.name) / "decode-1.onnx"
+    graph.write_bytes(graph.read_bytes()[:1000])
+    assert np.array_equal(Predictor("fast", "cpu")(rgb=PICTURES["rgb"]), expected)
+    assert "damaged" in caplog.text
+    assert ov.Core().read_model(graph).outputs
 
 
 def test_a_scene_that_fails_half_way_leaves_nothing_in_the_next(predictor):

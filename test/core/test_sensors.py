@@ -150,3 +150,16 @@ def test_a_distorted_lens_projects_as_opencv_does(distortion):
     matrix = np.array([[900.0, 0, 650], [0, 905, 350], [0, 0, 1]])
     expected = cv2.projectPoints(points, np.zeros(3), np.zeros(3), matrix, np.array(distortion))[0][:, 0]
     assert np.abs(lens.project(points) * (1280, 720) - 0.5 - expected).max() < 0.2
+
+
+def test_further_cameras_are_prepared_and_registered_by_their_kind():
+    lens, kinds = scenes.lens(87), {"rgb": "colour", "left": "depth", "rear": "thermal"}
+    depth = scenes.picture("depth", scenes.box(lens, camera_at=(-0.05, 0, 0)))
+    heat = np.pad(scenes.picture("thermal", scenes.disc((160, 120))), ((0, 2), (0, 0)))
+    pictures = {"rgb": scenes.picture("rgb", scenes.box(COLOUR)), "depth": depth, "thermal": heat}
+    calibration = {"rgb": Placement(COLOUR), "depth": Placement(lens, (-0.05, 0, 0, 0, 0, 0))}
+    usual = Rig(pictures, calibration)
+    renamed = Rig(*(dict(zip(kinds, part.values(), strict=False)) for part in (pictures, calibration)), kinds)
+    assert np.array_equal(renamed.depth(64), usual.depth(64))
+    for name, twin in zip(kinds, pictures, strict=True):
+        assert np.array_equal(renamed.view(name, 64).pixels, usual.view(twin, 64).pixels)

@@ -143,8 +143,16 @@ def test_no_set_spans_a_jump_even_with_a_late_camera():
 
 
 def test_time_offset_overrides_the_guess():
-    sets = run(frames("rgb", 30), frames("depth", 30, delay=0.6), **{"depth.time_offset": 1e-6, "sync.max_lag": 0.5})
-    assert all(frame.header == found.reference.header for _, found in sets for frame in found.frames.values())
+    """Depth comes later than max_lag, which by itself is taken for a wrong clock."""
+
+    def gaps(**parameters):
+        sets = run(frames("rgb", 30), frames("depth", 30, delay=0.6), **parameters)
+        late = [found for _, found in sets if 1 < found.reference.header < 3]
+        assert len(late) == 59
+        return [found.reference.header - found.frames["depth"].header for found in late]
+
+    assert min(gaps()) > 0.45
+    assert gaps(**{"depth.time_offset": 1e-6}) == [0] * 59
 
 
 def test_a_new_reference_on_another_clock_gives_masks_at_once():

@@ -59,7 +59,8 @@ def test_an_atomic_set_with_one_bad_value_changes_nothing(robot):
     assert not robot.probe.set({"active_modalities": ["depth"], "threshold": 1.5}).successful
     assert not robot.probe.set({"active_modalities": ["depth"], "threshold": "high"}).successful
     assert (robot.get("active_modalities"), robot.get("threshold")) == (list(CAMERAS), 0.5)
-    assert all(status.modalities.startswith("rgb") for status in robot.probe.collect(0.3))
+    time.sleep(0.3)
+    robot.probe.next_status("rgb,depth,thermal")
 
 
 def test_every_parameter_is_described(robot):

@@ -85,6 +85,7 @@ def test_simulated_time_with_no_clock_and_a_long_pause(robot):
     for one in cameras:
         one.stamp, one.on = (lambda seconds: seconds - 10), True
     statuses = robot.probe.collect(0.7)
+    assert len(statuses) > 10
     assert all(status.modalities.startswith("rgb") for status in statuses)
     assert statuses[-1].modalities == "rgb,depth,thermal"
     assert "the reference is now" not in robot.log[seen:]
