@@ -27,6 +27,7 @@ endif
 	touch $@
 
 demo: $(READY)
+	$(BIN)/amsod prepare
 	$(BIN)/amsod demo
 
 lint: $(READY)

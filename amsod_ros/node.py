@@ -1,6 +1,7 @@
 """The lifecycle node. Configuring loads the model; activating subscribes."""
 
 import gc
+import math
 import time
 import weakref
 from dataclasses import replace
@@ -64,7 +65,7 @@ class AmsodNode(LifecycleNode):
 
     @property
     def _request(self) -> Request:
-        return Request(self._settings.model, self._settings.device, self._settings.threads)
+        return Request.of(self._settings)
 
     def start(self) -> bool:
         """Configure and activate, unless that is left to a lifecycle manager. False if it fails."""
@@ -135,15 +136,16 @@ class AmsodNode(LifecycleNode):
         if not self._model:
             return
         if self._loading and (outcome := self._loading.outcome) is not None:
-            still_wanted, self._loading = self._loading.request == self._request, None
+            still_wanted, self._loading = self._loading.request.parameters == self._request.parameters, None
             if still_wanted and isinstance(outcome, str):
                 running = self._model.request
-                self._refusal = Condition.REFUSED.of(cause=outcome, model=running.model), time.monotonic()
-                self._settings_source.restore(**running._asdict())
-                self._settings = replace(self._settings, **running._asdict())
+                self._refusal = Condition.REFUSED.of(cause=outcome, model=self._model.predictor.name), time.monotonic()
+                self._settings_source.restore(**running.parameters)
+                self._settings = replace(self._settings, **running.parameters)
+                self._model = replace(self._model, rates=(0.0, math.inf))  # Or a new rate would be tried for ever.
             elif still_wanted and isinstance(outcome, Model):
                 self._adopt(outcome)
-        if self._request != self._model.request and not self._loading:
+        if not self._model.serves(self._request) and not self._loading:
             self._loading = BackgroundLoad(self._request, self._changed.trigger)
         self._reconfigure()
 
@@ -158,7 +160,8 @@ class AmsodNode(LifecycleNode):
         if self._stream and not self._scheduler:
             self._stream.use(model.predictor)
         self._free_memory()
-        self.get_logger().info(f"running {model.request.model} on {model.predictor.device}")
+        why = f": {model.reason}" if model.reason else ""
+        self.get_logger().info(f"running {model.predictor.name} on {model.predictor.device}{why}")
 
     def _free_memory(self) -> None:
         gc.collect()

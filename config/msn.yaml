@@ -6,7 +6,7 @@
     active_modalities: [rgb, depth, thermal]
     require_all: false  # true: publish nothing rather than go on with fewer cameras
 
-    model: fast  # fast, accurate, or the path of a checkpoint
+    model: auto  # auto, fast, balanced, accurate, or the path of a checkpoint
     device: auto  # auto, cpu, cuda or cuda:N
     threads: 0  # the network's threads on a CPU; 0 follows the affinity and the container's CPU quota
     autostart: true  # false waits for a lifecycle manager; read only at the start

@@ -6,8 +6,13 @@ import pytest
 
 from amsod_tools.rehearsal.processes import isolate
 from msn_core import Predictor
+from msn_core.model.backbone_file import BACKBONE_FOLDER, backbone_file
+from msn_core.model.checkpoint import Checkpoint
 
 isolate()
+# So that `auto` means `fast`, whatever this machine has downloaded. Tests of the others take the `backbone` fixture.
+OWN_BACKBONE = os.environ.setdefault("AMSOD_TEST_BACKBONE", os.environ.get(BACKBONE_FOLDER, ""))  # Workers inherit it.
+os.environ[BACKBONE_FOLDER] = str(Path(__file__).parent / "no-backbone")
 
 
 def pytest_runtest_setup(item):
@@ -24,6 +29,14 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def predictor():
     return Predictor("fast", "cpu")
+
+
+@pytest.fixture
+def backbone(monkeypatch):
+    """The ViT's file, which is downloaded once."""
+    monkeypatch.setenv(BACKBONE_FOLDER, OWN_BACKBONE)
+    checkpoint = Checkpoint.open("accurate")
+    return backbone_file(checkpoint.config.backbone, checkpoint.backbone_sha256, download=True)
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ from msn_core.errors import InputError
 from msn_core.modalities import COLOUR, parse_subset
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import USUAL_KINDS, Kind
+from msn_core.runtime.auto import is_auto
 from msn_core.runtime.select import check_device
 from msn_core.sensors.calibration import Placement
 from msn_core.sensors.files import read_mask
@@ -106,7 +107,7 @@ class Settings:
     placements: dict[str, Placement]
     sync: SyncSettings
     active_modalities: tuple[str, ...] = _parameter([], "The cameras to use. An empty list pauses.")
-    model: str = _parameter("fast", "fast, accurate, or the path of a checkpoint.")
+    model: str = _parameter("auto", "auto, fast, balanced, accurate, or the path of a checkpoint.")
     device: str = _parameter("auto", "auto, cpu, cuda or cuda:N.", parse=lambda value: check_device(str(value)))
     threads: int = _parameter(0, "The network's threads on a CPU. 0 follows the affinity and CPU quota.", (0, 1024))
     autostart: bool = _parameter(True, "Configure and activate at the start. false waits for a lifecycle manager.")
@@ -132,7 +133,8 @@ def cameras_of(values: Mapping[str, Any]) -> Kinds:
         ModelError: The model cannot be opened.
     """
     model = values.get("model")
-    return USUAL_KINDS | (Checkpoint.open(model.strip()).config.cameras if isinstance(model, str) else {})
+    named = isinstance(model, str) and not is_auto(model)
+    return USUAL_KINDS | (Checkpoint.open(str(model).strip()).config.cameras if named else {})
 
 
 def specs_for(kinds: Kinds) -> dict[str, Spec]:

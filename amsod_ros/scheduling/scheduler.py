@@ -84,7 +84,7 @@ class Scheduler:
         used, predictor, choice = self._intake.matcher.in_use, self._model.predictor, self._model.chooser.reason
         accuracy, worker = predictor.checkpoint.expected_accuracy(used), self._worker
         return {
-            "model": self._model.request.model,
+            "model": predictor.name,
             "device": predictor.device,
             "requested": ",".join(self._requested),
             "used": ",".join(used),

@@ -4,7 +4,21 @@ import sys
 import typer
 
 from amsod_ros.dependencies import explain_missing
-from amsod_tools.cli import bag, bench, dataset, demo, doctor, evaluate, export, predict, replay, soak, train
+from amsod_tools.cli import (
+    bag,
+    bench,
+    dataset,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    predict,
+    prepare,
+    replay,
+    soak,
+    stress,
+    train,
+)
 from amsod_tools.cli.shared import complain
 from msn_core import AmsodError
 
@@ -16,6 +30,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    prepare.prepare,
     predict.predict,
     bag.bag,
     doctor.doctor,
@@ -23,6 +38,7 @@ for command in (
     dataset.dataset,
     train.train,
     evaluate.evaluate,
+    stress.stress,
     export.export,
     bench.bench,
     soak.soak,

@@ -34,8 +34,8 @@ def bench(
         list[str] | None, typer.Argument(help=f"all, or any of {', '.join(PARTS)}. [default: predictor network]")
     ] = None,
     model: Annotated[
-        str, typer.Option(help="fast, accurate, paper (untrained), or the path of a checkpoint.")
-    ] = "fast",
+        str, typer.Option(help="auto, fast, balanced, accurate, paper (untrained), or the path of a checkpoint.")
+    ] = "auto",
     device: Device = "auto",
     seconds: Annotated[float, typer.Option(min=0.01, help="Scales how long each row is timed.")] = 1,
     size: Annotated[list[str] | None, typer.Option(help=f"Only this size. [default: {', '.join(SIZES)}]")] = None,
@@ -54,8 +54,8 @@ def bench(
     with TemporaryDirectory() as folder:
         predictor = Predictor(_untrained(model, Path(folder)) if model == "paper" else model, device)
         machine = f"{platform.machine()}, {allowed_cores()} cores"
-        figures: dict[str, Any] = {"model": model, "device": predictor.device, "machine": machine}
-        print(f"{model} on {predictor.device}; {machine}", flush=True)
+        figures: dict[str, Any] = {"model": predictor.name, "device": predictor.device, "machine": machine}
+        print(f"{predictor.name} on {predictor.device}; {machine}", flush=True)
 
         def show(name: str, rows: Iterable[Row]) -> None:
             figures[name] = list(rows)
@@ -68,13 +68,15 @@ def bench(
         if peer:
             from amsod_tools.bench.peers import peers
 
-            show("peers", peers(Predictor(predictor.checkpoint.path, "cpu"), peer, 5 * seconds))
+            show("peers", peers(Predictor(predictor.name, "cpu"), peer, 5 * seconds))
         if plot:
             from amsod_tools.bench.chart import chart
 
-            models = {name: Predictor(name, device) for name in ("fast", "accurate") if name != model}
+            models = {
+                name: Predictor(name, device) for name in ("fast", "balanced", "accurate") if name != predictor.name
+            }
             graphs = [path for path in peer or () if path.suffix == ".onnx"]
-            show("plot", chart({Path(model).stem: predictor} | models, graphs, seconds, plot))
+            show("plot", chart({Path(predictor.name).stem: predictor} | models, graphs, seconds, plot))
 
 
 def _untrained(recipe: str, folder: Path) -> Path:
@@ -104,7 +106,7 @@ def _measure(part: str, plan: _Plan) -> Iterable[Row]:
         return steps(plan.predictor.checkpoint, plan.sizes, max(2, round(5 * plan.seconds)))
     from amsod_tools.bench.network import network
 
-    return network(plan.predictor, Predictor(plan.predictor.checkpoint.path, plan.device, eager=True), plan.seconds)
+    return network(plan.predictor, Predictor(plan.predictor.name, plan.device, eager=True), plan.seconds)
 
 
 def _measure_live(part: str, plan: _Plan) -> Iterable[Row]:
@@ -112,7 +114,7 @@ def _measure_live(part: str, plan: _Plan) -> Iterable[Row]:
     from amsod_tools.rehearsal.processes import isolate
 
     isolate()
-    parameters = {"model": str(plan.predictor.checkpoint.path), "device": plan.device}
+    parameters = {"model": plan.predictor.name, "device": plan.device}
     if part == "node":
         return live.loads(parameters, 8 * plan.seconds)
     if part == "node-sizes":

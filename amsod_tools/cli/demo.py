@@ -17,7 +17,7 @@ FRAMES_PER_SUBSET, ANIMATION_SIZE = 8, (400, 300)
 
 def demo(
     output: Annotated[Path, typer.Option("--output", "-o", help="The animation to write.")] = Path("demo.gif"),
-    model: Model = "fast",
+    model: Model = "auto",
     device: Device = "auto",
     seconds: Annotated[float, typer.Option(min=0.5, help="How long to run each subset.")] = 2,
 ) -> None:

@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 def evaluate(
     data: Annotated[Path, typer.Argument(help="A folder with RGB, D, T and GT, or one of sets as <set>/<split>/...")],
-    model: Model = "fast",
+    model: Model = "auto",
     device: Device = "auto",
     sets: Annotated[str | None, typer.Option(help="Only these sets, such as DUTS,MM5.")] = None,
     split: Annotated[str, typer.Option(help="test, or val for the cut that training leaves out.")] = "test",
@@ -80,7 +80,7 @@ def _score_sets(
         subsets = [subset for subset in subsets_of(data.modalities) if wanted in (None, subset)]
         if not (subsets and data.scenes):
             continue
-        by_set[data.name] = scores = score_model(predictor, data, subsets, _with_progress(data, limit))
+        by_set[data.name] = scores = score_model(predictor, data, subsets, with_progress(data, limit))
         paper = PAPER_SAME_SCENES if pooled and data.name == "VDT-2048" else {}
         rows += [_row(data.name, ",".join(subset), found.result(), paper) for subset, found in scores.items()]
         if plots:
@@ -98,7 +98,7 @@ def _row(name: str, cameras: str, figures: Row, paper: dict[str, tuple[float, fl
     return {"set": name, "cameras": cameras, **figures, **dict(beside)}
 
 
-def _with_progress(data: LabelledSet, limit: int | None) -> Iterator[dict[str, Path]]:
+def with_progress(data: LabelledSet, limit: int | None) -> Iterator[dict[str, Path]]:
     scenes = data.spread(limit or len(data.scenes))
     with ProgressBar() as progress:
         for done, files in enumerate(scenes):

@@ -7,20 +7,21 @@ import typer
 from amsod_tools.cli.shared import Modalities, Model, some_cameras
 from msn_core import InputError, ModelError
 from msn_core.model.checkpoint import Checkpoint
+from msn_core.runtime.auto import choices
 
 LARGEST_ERROR = 1e-3
 
 
 def export(
     output: Annotated[Path, typer.Option("--output", "-o", help="The .onnx file to write.")],
-    model: Model = "fast",
+    model: Model = "auto",
     modalities: Modalities = None,
 ) -> None:
     """Write one ONNX graph for a subset of cameras, checked against PyTorch. See docs/offline.md for its inputs."""
     from msn_core.model.weights import load_network
     from msn_core.runtime.portable import disagreement, write_whole
 
-    checkpoint = Checkpoint.open(model)
+    checkpoint = Checkpoint.open(next(choices(model, "cpu")).name)
     known = checkpoint.config.modalities
     subset = known if modalities is None else some_cameras(modalities, known)
     if output.suffix.lower() != ".onnx":

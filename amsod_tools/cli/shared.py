@@ -14,8 +14,10 @@ from amsod_ros.parameter_file import read_parameter_file
 from msn_core import InputError
 from msn_core.modalities import Subset, parse_subset
 
-Model = Annotated[str, typer.Option(help="fast, accurate, or the path of a checkpoint.")]
-MaybeModel = Annotated[str | None, typer.Option(help="fast (the default), accurate, or the path of a checkpoint.")]
+Model = Annotated[str, typer.Option(help="auto, fast, balanced, accurate, or the path of a checkpoint.")]
+MaybeModel = Annotated[
+    str | None, typer.Option(help="auto (the default), fast, balanced, accurate, or the path of a checkpoint.")
+]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 MaybeDevice = Annotated[str | None, typer.Option(help="auto (the default), cpu, cuda or cuda:N.")]
 Modalities = Annotated[str | None, typer.Option(help="The cameras to use, such as rgb,thermal.")]

@@ -7,7 +7,7 @@ from amsod_tools.cli.shared import Model, ProgressBar, markdown_table
 
 def soak(
     minutes: Annotated[float, typer.Option(min=0.1, help="How long to run.")] = 30,
-    model: Model = "fast",
+    model: Model = "auto",
     seed: int = 0,
 ) -> None:
     """Run the node under random switches, camera deaths, clock jumps and corrupt frames.

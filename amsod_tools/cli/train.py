@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 from amsod_tools.cli.shared import ProgressBar
 from msn_core import ModelError, Predictor
 from msn_core.model.checkpoint import Checkpoint
+from msn_core.runtime.auto import choices
 
 
 class Precision(str, Enum):
@@ -38,7 +39,7 @@ def train(
     from msn_core.training.recipe import load_recipe
     from msn_core.training.trainer import Trainer
 
-    first = Checkpoint.open(start) if start else None
+    first = Checkpoint.open(next(choices(start, "cpu")).name) if start else None
     architecture = [f"model={json.dumps(asdict(first.config))}"] if first else []
     plan = load_recipe(recipe, [*architecture, *(overrides or ()), *([f"steps={steps}"] if steps else ())])
     if not plan.turns:  # The other variants would not be trained, and would drift.

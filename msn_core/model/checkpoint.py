@@ -50,7 +50,9 @@ class Checkpoint:
         shipped = {path.stem: cls._read(path) for path in sorted(SHIPPED.glob("*.safetensors"))}
         shipped |= {name: one._varied(name) for one in shipped.values() for name in one.config.variants}
         if str(model).lower() not in shipped:
-            raise ModelError(f"no model '{model}': use {', '.join(shipped)} or the path of a file from `amsod train`")
+            raise ModelError(
+                f"no model '{model}': use auto, {', '.join(shipped)} or the path of a file from `amsod train`"
+            )
         return shipped[str(model).lower()]
 
     def _varied(self, word: str) -> "Checkpoint":
@@ -114,4 +116,8 @@ class Checkpoint:
 
 
 def sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()

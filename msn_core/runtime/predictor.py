@@ -1,5 +1,6 @@
 """Pictures in, saliency out."""
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -13,12 +14,15 @@ from msn_core.errors import InputError, ModelError
 from msn_core.modalities import CAMERAS
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.objects.result import Options
+from msn_core.runtime.auto import AUTO, choices
 from msn_core.runtime.select import open_engine
 from msn_core.sensors.calibration import Calibration
 from msn_core.sensors.prepare import is_featureless
 from msn_core.sensors.rig import Rig
 from msn_core.sensors.view import Array, View
 from msn_core.stream import Pictures, Stream
+
+log = logging.getLogger(__name__)
 
 
 class Encoded(NamedTuple):
@@ -32,7 +36,8 @@ class Predictor:
     It remembers nothing between calls, so any number of rigs and threads may share one.
 
     Args:
-        model: `fast`, `accurate`, or the path of a checkpoint.
+        model: `auto`, `fast`, `balanced`, `accurate`, or the path of a checkpoint. `@280` after any but `auto` sets
+            the input size. `auto` never downloads; the others fetch a missing backbone.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         eager: Run plain PyTorch in fp32 instead of the tuned engine.
         threads: How many the network uses on a CPU. 0 follows the process's affinity and CPU quota.
@@ -42,9 +47,12 @@ class Predictor:
     """
 
     def __init__(
-        self, model: str | Path = "fast", device: str = "auto", *, eager: bool = False, threads: int = 0
+        self, model: str | Path = AUTO, device: str = "auto", *, eager: bool = False, threads: int = 0
     ) -> None:
-        self.checkpoint = Checkpoint.open(model)
+        self.name, reason = next(choices(model, device))
+        if reason:
+            log.info("using the model %s: %s", self.name, reason)
+        self.checkpoint = Checkpoint.open(self.name)
         self.engine = open_engine(self.checkpoint, device, eager=eager, threads=threads)
         self._lock = threading.Lock()
 
@@ -60,7 +68,7 @@ class Predictor:
     def __call__(self, *, calibration: Calibration | None = None, **pictures: Array | None) -> Array:
         """Return float32 probabilities at the size of the first picture given among rgb, depth, thermal.
 
-        Colour is in RGB order. Depth is uint16 millimetres, float metres, or uint8 with near = bright.
+        Colour is in RGB order. Depth is uint16 millimetres, float metres, or uint8 of either polarity.
         Thermal is raw, grey or in a palette. Sizes may differ; without `calibration`, all pictures are
         taken to show the same view.
 

@@ -40,6 +40,15 @@ def open_engine(checkpoint: Checkpoint, device: str, *, eager: bool = False, thr
     return _open_on_cpu(checkpoint, threads, eager=eager)
 
 
+def has_usable_gpu(device: str) -> bool:
+    try:
+        if gpu := _find_gpu(check_device(device)):
+            _try_gpu(gpu)
+    except (ImportError, OSError, RuntimeError):
+        return False
+    return gpu is not None
+
+
 def free_device_memory() -> None:
     """Hand back what closed engines held. PyTorch would keep it for itself."""
     if cuda := sys.modules.get("torch.cuda"):
@@ -62,11 +71,16 @@ def _open_on_cpu(checkpoint: Checkpoint, threads: int, *, eager: bool) -> Engine
 
 
 def _open_on_gpu(checkpoint: Checkpoint, gpu: str, *, eager: bool) -> Engine:
-    require_torch()
-    import torch
-
+    _try_gpu(gpu)
     from msn_core.model.weights import load_network
     from msn_core.runtime.engines.cuda import open_cuda_engine
+
+    return open_cuda_engine(load_network(checkpoint), gpu, eager=eager)
+
+
+def _try_gpu(gpu: str) -> None:
+    require_torch()
+    import torch
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch's own warning of an unsuitable GPU takes a paragraph.
@@ -74,7 +88,6 @@ def _open_on_gpu(checkpoint: Checkpoint, gpu: str, *, eager: bool) -> Engine:
             raise RuntimeError("it finds no CUDA")
         # A GPU that torch has no kernels for counts as available, and fails only when one is run.
         torch.ones(1, device=gpu).add(1).item()
-    return open_cuda_engine(load_network(checkpoint), gpu, eager=eager)
 
 
 def _find_gpu(device: str) -> str | None:

@@ -1,5 +1,6 @@
-"""The CPU engine: OpenVINO, in bf16 where the processor has it and in fp32 elsewhere."""
+"""The CPU engine: OpenVINO, in bf16 where the processor has it and in fp32 elsewhere; a ViT in int8 if it pays."""
 
+import functools
 import logging
 import shutil
 import weakref
@@ -11,7 +12,9 @@ import numpy as np
 
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import LEVELS
-from msn_core.runtime.graphs.cache import exported_graphs
+from msn_core.runtime.contract import trial_views
+from msn_core.runtime.engines.int8_check import int8_pays
+from msn_core.runtime.graphs.cache import Graphs
 from msn_core.runtime.quiet_openvino import ov
 from msn_core.sensors.view import Array, View
 
@@ -70,22 +73,25 @@ class OpenVinoEngine:
     def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
         self._checkpoint, self._threads, self._core = checkpoint, threads, ov.Core()
         self._settings = cpu_settings(self._core, threads)
-        self.description = f"cpu (OpenVINO, {self._settings['INFERENCE_PRECISION_HINT'].replace('f32', 'fp32')})"
-        self._folder = exported_graphs(checkpoint)
-        # Only a small network has encoders that skip coverage.
-        self._small = (self._folder / f"encode-{checkpoint.config.modalities[0]}.onnx").exists()
+        self._files = Graphs(checkpoint)
+        # Only a small encoder has a graph that skips coverage.
+        self._small = {name for name in checkpoint.config.modalities if f"encode-{name}" in self._files}
+        self._int8 = self._check_int8()
+        precision = self._settings["INFERENCE_PRECISION_HINT"].replace("f32", "fp32")
+        self.description = f"cpu (OpenVINO, {'int8 and ' * self._int8}{precision})"
         self._graphs: dict[str, _Graph] = {}
         finest = checkpoint.config.grids[0]
         self._all_seen = ov.Tensor(np.ones((1, 1, finest, finest), np.float32))
 
     def encode(self, cameras: Sequence[str], view_of: Callable[[str], View]) -> list[_Loan]:
         # The largest comes last, so that the others end while it runs.
-        order, loans = sorted(cameras, key=self._checkpoint.config.sizes.__getitem__), {}
+        sizes, loans = self._checkpoint.config.sizes, {}
+        order = sorted(cameras, key=lambda name: (name not in self._small, sizes[name]))
         with ExitStack() as running:
             for name in order:
                 loans[name] = self._load(name, view_of(name))
                 request = loans[name].buffers.request
-                if name != order[-1] and self._small and self._threads > 1:
+                if name != order[-1] and name in self._small and self._threads > 1:
                     request.start_async()
                     running.callback(request.wait)
                 else:
@@ -107,24 +113,36 @@ class OpenVinoEngine:
         return loan.buffers.outputs[0].data[0, 0].copy()
 
     def _load(self, camera: str, view: View) -> _Loan:
-        whole = view.coverage is None and self._small
-        loan = _Loan(self._graph(f"encode-{camera}{'' if whole else '-partial'}"), partial=view.coverage is not None)
+        whole = view.coverage is None and camera in self._small
+        graph = self._graph(f"encode-{camera}{'' if whole else '-partial'}", small=camera in self._small)
+        loan = _Loan(graph, partial=view.coverage is not None)
         loan.buffers.inputs[0][0] = view.pixels
         if not whole:
             loan.buffers.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
         return loan
 
-    def _graph(self, name: str) -> _Graph:
+    def _check_int8(self) -> bool:
+        for camera, view in trial_views(self._checkpoint.config.sizes).items():
+            if f"encode-{camera}-partial-int8" in self._files:
+                read = functools.partial(self._read, f"encode-{camera}-partial")
+                return int8_pays(self._core, self._settings, read, view, self._files.folder)
+        return False
+
+    def _graph(self, name: str, *, small: bool = False) -> _Graph:
         if name not in self._graphs:
-            try:
-                model = self._core.read_model(self._folder / f"{name}.onnx")
-            except RuntimeError:
-                log.warning("the cached graphs in %s are damaged; writing them again", self._folder)
-                shutil.rmtree(self._folder, ignore_errors=True)
-                self._folder = exported_graphs(self._checkpoint)
-                model = self._core.read_model(self._folder / f"{name}.onnx")
-            encodes, settings = name.startswith("encode"), self._settings
-            if encodes and self._small:  # Its layers are too brief to share out well, so cameras run side by side.
-                settings = settings | {"INFERENCE_NUM_THREADS": max(1, self._threads // 2)}
-            self._graphs[name] = _Graph(self._core, model, settings, encodes=encodes)
+            # A small encoder's layers are too brief to share out well, so cameras run side by side.
+            settings = self._settings | ({"INFERENCE_NUM_THREADS": max(1, self._threads // 2)} if small else {})
+            self._graphs[name] = _Graph(
+                self._core, self._read(name, self._int8), settings, encodes=name.startswith("encode")
+            )
         return self._graphs[name]
+
+    def _read(self, name: str, int8: bool) -> Any:
+        name += "-int8" if int8 and f"{name}-int8" in self._files else ""
+        try:
+            return self._core.read_model(self._files.read(name))
+        except (RuntimeError, KeyError):
+            log.warning("the cached graphs in %s are damaged; writing them again", self._files.folder)
+            shutil.rmtree(self._files.folder, ignore_errors=True)
+            self._files = Graphs(self._checkpoint)
+            return self._core.read_model(self._files.read(name))

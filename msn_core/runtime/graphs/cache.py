@@ -1,64 +1,91 @@
 """Keeps each checkpoint's exported graphs on disk, so that only its first start needs torch."""
 
 import atexit
+import hashlib
+import json
 import logging
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+import weakref
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from msn_core.errors import ModelError
+from msn_core.model.backbone_file import backbone_file
 from msn_core.model.checkpoint import Checkpoint, sha256
 from msn_core.runtime.needs import require_torch
 
 log = logging.getLogger(__name__)
 
 # Raise it with any change to the graphs that msn_core.runtime.graphs.export writes.
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
+# The exporter's exit code when it cannot write.
+CANNOT_WRITE = 3
+
+
+class Graphs:
+    """A checkpoint's ONNX graphs, exported first if need be. Their files stay open, so the cache may be deleted."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.folder = exported_graphs(checkpoint)
+        files = ExitStack()
+        weakref.finalize(self, files.close)
+        self._files = {path.stem: files.enter_context(path.open("rb")) for path in self.folder.glob("*.onnx")}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._files
+
+    def read(self, name: str) -> bytes:
+        self._files[name].seek(0)
+        return self._files[name].read()
 
 
 def exported_graphs(checkpoint: Checkpoint) -> Path:
-    """The folder of a checkpoint's ONNX graphs, which is written first if need be."""
-    name = f"{sha256(checkpoint.path)[:24]}-{GRAPH_VERSION}"
+    config = json.dumps(asdict(checkpoint.config))
+    name = f"{hashlib.sha256((sha256(checkpoint.path) + config).encode()).hexdigest()[:24]}-{GRAPH_VERSION}"
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "amsod"
     if (root / name).is_dir():
         return root / name
     require_torch()
+    if checkpoint.config.frozen_backbone:  # Here, where the download's progress can be seen.
+        backbone_file(checkpoint.config.backbone, checkpoint.backbone_sha256, download=True)
+    log.info("preparing %s for this CPU, once", checkpoint.path.name)
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        partial = Path(tempfile.mkdtemp(prefix="partial-", dir=root))
+        _export(checkpoint.path, config, root / name)
     except OSError as error:
         log.warning("cannot write to %s (%s), so every start is slow; set XDG_CACHE_HOME", root, error.strerror)
-        root = Path(tempfile.mkdtemp(prefix="amsod-"))
-        atexit.register(shutil.rmtree, root, ignore_errors=True)
-        partial = Path(tempfile.mkdtemp(dir=root))
-    log.info("preparing %s for this CPU, once", checkpoint.path.name)
-    if checkpoint.config.frozen_backbone:
-        log.info("its backbone is downloaded from huggingface.co, unless it is on this machine already")
-    try:
-        _export(checkpoint, partial)
-        with suppress(OSError):  # Another process finished first.
-            partial.rename(root / name)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        try:
+            root = Path(tempfile.mkdtemp(prefix="amsod-"))
+            atexit.register(shutil.rmtree, root, ignore_errors=True)
+            _export(checkpoint.path, config, root / name)
+        except OSError as again:
+            raise ModelError(f"cannot write a temporary folder either ({again.strerror}); make room") from None
     return root / name
 
 
-def _export(checkpoint: Checkpoint, folder: Path) -> None:
+def _export(model: Path, config: str, folder: Path) -> None:
     """In a child process, so that torch's memory is given back, and a signal ends it at once."""
-    command = [sys.executable, "-m", "msn_core.runtime.graphs.export", str(checkpoint.path.resolve()), str(folder)]
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, env=environment
-    ) as child:
-        atexit.register(child.kill)
-        try:
-            lines = child.communicate()[1].strip().splitlines()
-        finally:
-            child.kill()
-            atexit.unregister(child.kill)
-    if child.returncode:
-        raise ModelError(f"cannot prepare {checkpoint.path}: {lines[-1] if lines else f'exit {child.returncode}'}")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="partial-", dir=folder.parent) as partial:
+        command = [sys.executable, "-m", "msn_core.runtime.graphs.export", str(model.resolve()), config, partial]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, env=environment
+        ) as child:
+            atexit.register(child.kill)
+            try:
+                lines = child.communicate()[1].strip().splitlines()
+            finally:
+                child.kill()
+                atexit.unregister(child.kill)
+        cause = lines[-1] if lines else f"exit {child.returncode}"
+        if child.returncode == CANNOT_WRITE:
+            raise OSError(0, cause)
+        if child.returncode:
+            raise ModelError(f"cannot prepare {model}: {cause}")
+        with suppress(OSError):  # Another process finished first.
+            Path(partial).rename(folder)

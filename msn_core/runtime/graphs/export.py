@@ -1,8 +1,11 @@
-"""Writes the CPU engine's graphs: `python -m msn_core.runtime.graphs.export MODEL FOLDER`."""
+"""Writes the CPU engine's graphs: `python -m msn_core.runtime.graphs.export MODEL CONFIG FOLDER`."""
 
+import io
+import json
 import sys
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +14,11 @@ from torch import Tensor, nn
 
 from msn_core.errors import AmsodError
 from msn_core.model.checkpoint import Checkpoint
+from msn_core.model.config import ModelConfig
+from msn_core.model.int8 import quantise
 from msn_core.model.msn import MSN
-from msn_core.model.weights import load_network
+from msn_core.model.weights import load_network, load_ranges
+from msn_core.runtime.graphs.cache import CANNOT_WRITE
 from msn_core.runtime.graphs.halves import DecodeHalf, EncodeHalf, blank_input
 
 # A second encoder that skips coverage is a fifth faster for a small network, and only takes memory for a large one.
@@ -23,7 +29,9 @@ def write_onnx(module: nn.Module, inputs: Sequence[Tensor], path: Path, **names:
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # Tracing warns that sizes become constants, as they are meant to.
         # The tracing exporter takes a second for a graph where torch.export takes ten.
-        torch.onnx.export(module, tuple(inputs), str(path), dynamo=False, opset_version=17, **names)
+        graph = io.BytesIO()
+        torch.onnx.export(module, tuple(inputs), graph, dynamo=False, opset_version=17, **names)  # type: ignore[arg-type]
+    path.write_bytes(graph.getbuffer())  # Torch's own writer would not say that the disk is full.
 
 
 def write_halves(network: MSN, folder: Path) -> None:
@@ -31,7 +39,7 @@ def write_halves(network: MSN, folder: Path) -> None:
     for modality in network.config.modalities:
         half, inputs = EncodeHalf(network, modality), blank_input(network, modality)
         write_onnx(half, inputs, folder / f"encode-{modality}-partial.onnx")
-        if small:
+        if small or modality in network.config.light_cameras:
             write_onnx(half, inputs[:1], folder / f"encode-{modality}.onnx")
     with torch.no_grad():
         features = half(*inputs)
@@ -44,8 +52,29 @@ def write_halves(network: MSN, folder: Path) -> None:
                 write_onnx(DecodeHalf(network, count), copies, folder / f"{name}.onnx", input_names=names)
 
 
+def write_int8(network: MSN, ranges: dict[str, Tensor], folder: Path) -> None:
+    """The ViT's encoders again. This changes the network."""
+    quantise(network, ranges)
+    for modality in network.config.modalities:
+        if modality not in network.config.light_cameras:
+            inputs = blank_input(network, modality)
+            write_onnx(EncodeHalf(network, modality), inputs, folder / f"encode-{modality}-partial-int8.onnx")
+
+
+def main(model: str, config: str, folder: str) -> None:
+    checkpoint = replace(Checkpoint.open(model), config=ModelConfig(**json.loads(config)))
+    network = load_network(checkpoint)
+    try:
+        write_halves(network, Path(folder))
+        if ranges := load_ranges(checkpoint.path):
+            write_int8(network, ranges, Path(folder))
+    except OSError as error:
+        print(error.strerror, file=sys.stderr)
+        sys.exit(CANNOT_WRITE)
+
+
 if __name__ == "__main__":
     try:
-        write_halves(load_network(Checkpoint.open(sys.argv[1])), Path(sys.argv[2]))
+        main(*sys.argv[1:])
     except AmsodError as error:
         sys.exit(str(error))

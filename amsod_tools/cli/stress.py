@@ -1,0 +1,37 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from amsod_tools.cli.evaluate import with_progress
+from amsod_tools.cli.shared import Device, JsonFile, Model, markdown_table
+from msn_core import Predictor
+from msn_core.data.sets import find_sets, open_set
+
+GROUNDS = ("gravel", "grass", "brick")
+
+
+def stress(
+    data: Annotated[Path, typer.Argument(help="A folder with RGB, D, T and GT, or one of sets as <set>/<split>/...")],
+    model: Model = "auto",
+    device: Device = "auto",
+    split: Annotated[str, typer.Option(help="test, or val for the cut that training leaves out.")] = "test",
+    limit: Annotated[int, typer.Option(min=1, help="Score about this many scenes of each set.")] = 200,
+    json_file: JsonFile = None,
+) -> None:
+    """Score a model with its cameras turned, blinded, broken or out of line, and on bare ground."""
+    import skimage.data
+
+    from msn_core.evaluation.hardships import marked_share, score_hardships
+
+    predictor, rows = Predictor(model, device), []
+    for folder in find_sets(data, "train" if split == "val" else split):
+        labelled = open_set(folder, predictor.modalities, cut="val" if split == "val" else "all")
+        rows += score_hardships(predictor, labelled, with_progress(labelled, limit))
+    for name in GROUNDS if "rgb" in predictor.modalities else ():
+        marked = round(marked_share(predictor, getattr(skimage.data, name)()), 4)
+        rows.append({"set": name, "condition": "bare ground", "cameras": "rgb", "marked": marked})
+    print(markdown_table(rows))
+    if json_file:
+        json_file.write_text(json.dumps(rows, indent=1))
