@@ -6,13 +6,13 @@ import numpy as np
 from msn_core.errors import InputError
 from msn_core.sensors.colour import is_grey
 from msn_core.sensors.limits import robust_limits
-from msn_core.sensors.view import Array, View, fill_holes, shrink
+from msn_core.sensors.view import Array, View, coverage_of, fill_holes, shrink
 
 # The least range that is stretched to full contrast, so that a flat wall does not become noise.
 LEAST_RELATIVE_SPAN = 0.15
 LEAST_GREY_SPAN = 32
-# A hole counts as unseen where less than this share of its neighbourhood was measured.
-LEAST_MEASURED = 0.1
+# Floats outside these are holes.
+METRES = (1e-3, 1e6)
 RELIEF_GAIN = 5
 WILD_SPANS = 3
 # Holes that reach the picture's edge fade into "beyond range" as their share of it grows between these two.
@@ -28,7 +28,7 @@ DENSE_SIDE, WIDEST_GAP = 256, 25
 def to_metres(depth: Array) -> Array:
     """Metric depth as float32 metres, with 0 for each hole."""
     if depth.dtype.kind == "f":
-        return np.where((depth > 1e-3) & (depth < 1e6), depth, 0).astype(np.float32, copy=False)
+        return np.where((depth > METRES[0]) & (depth < METRES[1]), depth, 0).astype(np.float32, copy=False)
     return np.multiply(depth, (depth > 0) & (depth != 65535), dtype=np.float32) * np.float32(1e-3)
 
 
@@ -42,14 +42,23 @@ def densify(depth: Array) -> Array:
     """Metric depth as it is or, if it holds only scattered points or lines, as metres with the gaps filled."""
     if depth.dtype == np.uint8 or not _is_sparse(depth):
         return depth
-    metres, grid = to_metres(depth), (DENSE_SIDE, DENSE_SIDE)
-    valid = (metres > 0).astype(np.float32)
+    # Averaged over whole blocks first, which is quick and loses no point.
+    block = 1 / max(1, min(depth.shape) * 5 // (4 * DENSE_SIDE))
     total, measured = (
-        cv2.resize(values, grid, interpolation=cv2.INTER_AREA) for values in (valid / np.maximum(metres, 1e-3), valid)
+        shrink(cv2.resize(values, None, fx=block, fy=block, interpolation=cv2.INTER_AREA), DENSE_SIDE)
+        for values in _inverse(depth)
     )
-    seen = cv2.morphologyEx((measured > 0).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((WIDEST_GAP,) * 2, np.uint8))
+    seen = cv2.morphologyEx((measured > 0).view(np.uint8), cv2.MORPH_CLOSE, np.ones((WIDEST_GAP,) * 2, np.uint8))
     dense = seen / np.maximum(fill_holes(total, measured), 1e-6)
     return cv2.resize(dense, depth.shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+
+def _inverse(depth: Array) -> tuple[Array, Array]:
+    """1 / metres and 1 for each measurement, and 0 in both for each hole."""
+    unit, ends = (1.0, METRES) if depth.dtype.kind == "f" else (1000.0, (1, 65534))
+    valid: Array = cv2.inRange(depth, *ends)  # type: ignore[call-overload]
+    with np.errstate(all="ignore"):
+        return cv2.copyTo(np.divide(unit, depth, dtype=np.float32), valid), (valid & 1).astype(np.float32)
 
 
 def _is_sparse(depth: Array) -> bool:
@@ -76,9 +85,7 @@ def prepare_depth(depth: Array, side: int) -> View:
         return View(_to_pixels(nearness, *_limits(nearness[::3, ::3], LEAST_GREY_SPAN), LEAST_GREY_SPAN))
     # Nearest sampling, because interpolation would blend holes into real distances.
     sampled = cv2.resize(densify(depth), (2 * side, 2 * side), interpolation=cv2.INTER_NEAREST)
-    metres = to_metres(sampled)
-    valid = (metres > 0).astype(np.float32)
-    total, measured = shrink(valid / np.maximum(metres, 1e-3), side), shrink(valid, side)
+    total, measured = (shrink(values, side) for values in _inverse(sampled))
     nearness = fill_holes(total, measured)
     sample = nearness[::3, ::3][measured[::3, ::3] > 0]
     if not sample.size:
@@ -97,9 +104,7 @@ def prepare_depth(depth: Array, side: int) -> View:
         if background is not None:
             nearness = nearness + background * (np.float32(low / OUT_OF_RANGE) - nearness)
             low -= (low - low / OUT_OF_RANGE) * float(background.max())
-    reach = side // 16 | 1
-    coverage = np.minimum(cv2.blur(measured, (reach, reach)) / LEAST_MEASURED, 1).clip(min=0)
-    return View(_to_pixels(nearness, low, high, least_span), None if coverage.min() == 1 else coverage)
+    return View(_to_pixels(nearness, low, high, least_span), coverage_of(measured))
 
 
 def _solid(cells: Array) -> Array | None:
@@ -147,4 +152,5 @@ def _to_pixels(nearness: Array, low: float, high: float, least_span: float) -> A
     reach = nearness.shape[0] // 8 | 1
     # An object on a floor differs little from it in distance, but stands out of its slope.
     relief = (level - cv2.blur(level, (reach, reach))) * RELIEF_GAIN + 128
-    return cv2.merge([level, level, relief]).clip(0, 255).astype(np.uint8)
+    level, relief = (channel.clip(0, 255).astype(np.uint8) for channel in (level, relief))
+    return cv2.merge([level, level, relief])

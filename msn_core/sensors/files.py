@@ -1,63 +1,169 @@
 """Pictures in files and in compressed messages."""
 
 import io
+import logging
 import threading
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from msn_core.errors import InputError
+from msn_core.sensors.labels import as_levels, as_mask, palette_mask
 from msn_core.sensors.prepare import MAX_SIDE, check_size
 from msn_core.sensors.view import Array
 
-# OpenCV would print its own line beside each of our errors. Its switch has moved between releases.
+# These would print their own line beside each of our errors. OpenCV's switch has moved between releases.
 getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 # Threads that swapped the warning filters at once could leave them swapped.
 _WARNINGS_LOCK = threading.Lock()
+_ORIENTATION_TAG = 274
+# For each EXIF orientation, OpenCV's flip of the stored picture. From 5 on, it is transposed first.
+_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_CORRUPT = "the picture is corrupt or cut short"
 
 
-def decode_picture(data: bytes | memoryview) -> Array:
-    """A JPEG, PNG, TIFF, BMP or WebP at its own bit depth, with colour in RGB order."""
+class Stored(NamedTuple):
+    """A picture as the sensor gave it, and what its file says of it."""
+
+    picture: Array
+    orientation: int = 1  # EXIF's number for how a viewer should turn it.
+    lossy: bool = False
+    indexed: bool = False  # Its colours came from a palette.
+
+    @property
+    def upright(self) -> Array:
+        picture = cv2.transpose(self.picture) if self.orientation > 4 else self.picture
+        return cv2.flip(picture, _FLIPS[self.orientation]) if self.orientation in _FLIPS else picture
+
+
+def decode_stored(data: bytes | memoryview) -> Stored:
+    """A JPEG, PNG, TIFF, BMP or WebP at its own bit depth. Colour is RGB, or RGBA if any of it is transparent."""
+    if bytes(data[:4]) in _TIFF_MARKS and (unusual := _decode_unusual_tiff(data)):
+        return unusual
     try:
         # Pillow reads the header alone, so a picture past the limit is refused before memory is taken.
         with _WARNINGS_LOCK, warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            size = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")).size
+            header = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM"))
+            # OpenCV turns a TIFF itself. For a PNG, `getexif` would unpack the pixels.
+            orientation = header.getexif().get(_ORIENTATION_TAG, 1) if header.info.get("exif") else 1
     except Image.DecompressionBombError:
         raise InputError(f"the picture claims to be far larger than the limit of {MAX_SIDE}x{MAX_SIDE}") from None
     except Exception:  # Pillow's parsers raise many types on bad headers.
         raise InputError("not a JPEG, PNG, TIFF, BMP or WebP picture") from None
-    check_size(*size)
+    check_size(*header.size)
+    lossy = header.format in ("JPEG", "MPO") or (header.format == "WEBP" and b"VP8L" not in bytes(data[:4096]))
+    transparent = header.mode in ("RGBA", "LA", "PA") or "transparency" in header.info
+    return Stored(
+        _unpack(data, transparent), orientation if orientation in range(1, 9) else 1, lossy, header.mode == "P"
+    )
+
+
+def decode_picture(data: bytes | memoryview) -> Array:
+    """The picture in a message. As in ROS, EXIF does not turn it, or it would no longer fit its camera_info."""
+    return decode_stored(data).picture
+
+
+def _unpack(data: bytes | memoryview, transparent: bool) -> Array:
+    plain = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     try:
-        picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED if transparent else plain)
     except cv2.error:
         picture = None
     if picture is None:
-        raise InputError("the picture is corrupt or cut short")
+        raise InputError(_CORRUPT)
+    if picture.shape[2:] == (4,):
+        return _without_hidden(cv2.cvtColor(picture, cv2.COLOR_BGRA2RGBA))
     return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
 
 
-def read_picture(path: Path) -> Array:
+def _without_hidden(rgba: Array) -> Array:
+    shown = rgba * (rgba[..., 3:] > 0)
+    return shown if rgba[..., 3].min() < rgba[..., 3].max() else np.ascontiguousarray(shown[..., :3])
+
+
+def _decode_unusual_tiff(data: bytes | memoryview) -> Stored | None:
+    """Planes, floats and wide integers, which OpenCV misreads or Pillow refuses. None for any other TIFF."""
+    import tifffile
+
     try:
-        return decode_picture(path.read_bytes())
+        with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+            page = tiff.pages.first
+            if page.dtype in (bool, np.uint8) or (page.dtype == np.uint16 and page.axes in ("YX", "YXS")):
+                return None
+            check_size(page.imagewidth, page.imagelength)
+            if page.axes not in ("YX", "YXS", "SYX") or page.samplesperpixel > 4:
+                raise InputError(f"the TIFF is shaped {page.shape}; save one picture of 1, 3 or 4 channels")
+            if page.compression not in tifffile.TIFF.DECOMPRESSORS or page.predictor not in tifffile.TIFF.UNPREDICTORS:
+                if page.axes == "SYX" or page.dtype == np.float16:
+                    raise InputError("this TIFF's compression needs `pip install imagecodecs`; or save it with Deflate")
+                return Stored(_unpack(data, transparent=False))
+            picture = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
+            orientation = int(page.tags.valueof(_ORIENTATION_TAG, 1))
+    except InputError:
+        raise
+    except Exception:  # As Pillow's do.
+        raise InputError(_CORRUPT) from None
+    picture = np.ascontiguousarray(picture, np.float32 if picture.dtype.kind == "f" else None)
+    picture = picture[..., [0, 0, 0, 1]] if picture.shape[2:] == (2,) else picture
+    return Stored(_without_hidden(picture) if picture.shape[2:] == (4,) else picture, orientation)
+
+
+def read_stored(path: Path) -> Stored:
+    try:
+        return decode_stored(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
 
+def read_picture(path: Path) -> Array:
+    """Upright, as a viewer shows it."""
+    return read_stored(path).upright
+
+
+def read_together(paths: Mapping[str, Path]) -> dict[str, Stored]:
+    """One scene's files. Where EXIF turns one of them, those that were stored the same way round turn with it."""
+    scene = {name: read_stored(path) for name, path in paths.items()}
+    turned = next((name for name, stored in scene.items() if stored.orientation != 1), None)
+    for name, stored in scene.items():
+        if turned is None or stored.orientation != 1:
+            continue
+        lead = scene[turned]
+        # Positive if both are wide or both are tall.
+        alike = np.prod([np.sign(one.picture.shape[1] - one.picture.shape[0]) for one in (lead, stored)])
+        if lead.orientation <= 4 or not alike:
+            raise InputError(
+                f"EXIF turns {paths[turned]} but not {paths[name]}, and their shapes do not show whether they line up; "
+                "save both upright, with no EXIF orientation"
+            )
+        if alike > 0:
+            scene[name] = stored._replace(orientation=lead.orientation)
+    return scene
+
+
 def read_mask(path: Path) -> Array:
-    """A mask as 0 to 255, whether it was saved as 0/1, 0/255, 16 bits or three channels."""
-    mask = read_picture(path)
-    if mask.ndim == 3:
-        mask = mask.max(2)
-    top = mask.max()
-    if top <= 1:
-        return (mask * 255).astype(np.uint8)
-    return mask.astype(np.uint8, copy=False) if top <= 255 else (mask // 257).astype(np.uint8)
+    """A mask as 0 to 255, whether it was saved as 0/1, 0/255, class numbers, colours, a palette or 16 bits."""
+    stored = read_stored(path)
+    if stored.indexed:
+        with Image.open(path) as image:
+            palette = np.resize(np.array(image.getpalette()), (256, 3))
+            if (mask := palette_mask(np.array(image), palette)) is not None:
+                return stored._replace(picture=mask).upright
+    return as_mask(stored.upright, lossy=stored.lossy)
+
+
+def read_map(path: Path) -> Array:
+    """A model's probabilities as 0 to 255. Unlike a mask, a faint one stays faint."""
+    return as_levels(read_picture(path))
 
 
 def write_png(path: Path, picture: Array) -> None:

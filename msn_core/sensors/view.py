@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+# A hole counts as unseen where less than this share of its neighbourhood was measured.
+LEAST_MEASURED = 0.1
+
 
 class View(NamedTuple):
     pixels: Array  # side x side x 3, uint8
@@ -24,14 +27,26 @@ def shrink(picture: Array, side: int) -> Array:
     return cv2.resize(picture, (side, side))
 
 
+def sample_of(picture: Array, side: int = 48) -> Array:
+    """About `side` x `side` of a picture's pixels, unblended."""
+    return picture[:: max(1, picture.shape[0] // side), :: max(1, picture.shape[1] // side)]
+
+
+def coverage_of(measured: Array) -> Array | None:
+    """A view's coverage, given the share of each cell that was measured. Small holes count as seen."""
+    reach = len(measured) // 16 | 1
+    coverage = cv2.blur(measured, (reach, reach))
+    return None if coverage.min() >= LEAST_MEASURED else np.minimum(coverage / LEAST_MEASURED, 1).clip(min=0)
+
+
 def fill_holes(total: Array, measured: Array) -> Array:
     """The mean `total / measured`, taken from ever coarser pictures where nothing was measured."""
-    mean = total / np.maximum(measured, 1e-9)
+    mean = total / np.maximum(measured, np.float32(1e-9))
     side = total.shape[0]
     if side == 1 or measured.min() > 0:
         return mean
     coarse = fill_holes(shrink(total, side // 2), shrink(measured, side // 2))
-    return np.where(measured > 0, mean, cv2.resize(coarse, (side, side)))
+    return cv2.copyTo(mean, (measured > 0).view(np.uint8), cv2.resize(coarse, (side, side)))
 
 
 def warp(view: View, positions: Array) -> View:
