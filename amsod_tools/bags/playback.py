@@ -30,7 +30,12 @@ def settings_for(bag: Bag, values: dict[str, Any]) -> Settings:
             found[name] = min(
                 twins, key=lambda topic: (topic.lstrip("/") != camera.image_topic.lstrip("/"), len(topic))
             )
-        elif name in named and name in settings.active_modalities:
+    for name in settings.active_modalities:
+        camera = settings.cameras[name]
+        # A namespaced node's dump has a default topic for every camera, also for those that the robot lacks.
+        namespace = camera.topic.removesuffix(specs[f"{name}.topic"].default)
+        is_default = namespace[1:].endswith("/") and any(topic.startswith(namespace) for topic in found.values())
+        if name in named and name not in found and not is_default:
             raise InputError(f"{bag.path} has no {camera.image_topic}; {listing}")
     if not named:
         found = guess_topics(_sightings(bag, [topic for topic in images if topic not in found.values()])) | found

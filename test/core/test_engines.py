@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from msn_core import InputError, ModelError, Predictor
+from msn_core import IgnoreMask, InputError, ModelError, Placement, Predictor
 from msn_core.modalities import CAMERAS, subsets_of
 from msn_core.runtime import select
 from msn_core.runtime.engines import cuda as cuda_engine
@@ -95,6 +95,32 @@ def test_a_scene_that_fails_half_way_leaves_nothing_in_the_next(predictor):
         with pytest.raises(cv2.error):
             predictor.infer(rig)
         assert np.array_equal(predictor(**given), expected)
+
+
+@pytest.fixture
+def answering(predictor, monkeypatch):
+    """Makes the network give one value everywhere, to see what the Predictor does with it."""
+    return lambda value: monkeypatch.setattr(predictor.engine, "decode", lambda _: np.full((64, 64), value, np.float32))
+
+
+def test_a_blank_scene_is_empty_whatever_the_network_finds_in_its_noise(predictor, answering):
+    answering(1)
+    walls = {name: scenes.picture(name, scenes.disc(radius=0)) for name in CAMERAS}
+    assert not predictor(**walls).any()
+    assert predictor(**walls | {"thermal": PICTURES["thermal"]}).all()
+
+
+def test_the_map_is_zero_under_the_references_ignore_mask(predictor, answering):
+    answering(1)
+    body = np.indices((240, 320))[1] < 80
+    found = predictor(rgb=PICTURES["rgb"], calibration={"rgb": Placement(ignore=IgnoreMask(body))})
+    assert (found[:, :75].max(), found[:, 90:].min()) == (0, 1)
+
+
+def test_values_that_are_not_finite_are_an_error_and_never_a_mask(predictor, answering):
+    answering(np.nan)
+    with pytest.raises(ModelError, match="not finite"):
+        predictor(**PICTURES)
 
 
 def test_sizes_may_differ_and_the_first_camera_sets_the_size(predictor):

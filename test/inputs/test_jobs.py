@@ -1,6 +1,6 @@
 """From messages to jobs and findings, and from jobs to the worker, on a made-up clock."""
 
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -70,6 +70,26 @@ def test_a_wrong_clock_is_measured_and_the_time_offset_that_is_advised_mends_it(
     assert (found.condition, job.frames["depth"].stamp) == (Condition.RECEIVING, pytest.approx(job.reference.stamp))
 
 
+def test_depth_is_left_out_only_after_three_empty_frames_in_a_row():
+    def states(empty):
+        intake = Intake(make_settings({}))
+        depth = lambda number: scenes.picture("depth", scenes.disc(SIZE), number) * (number not in empty)  # noqa: E731
+        return {finding(intake, "depth", job.reference.arrival).condition for job in play(intake, 1, depth=depth)}
+
+    assert states({10, 11, 13, 14}) == {Condition.RECEIVING}
+    assert Condition.NO_DEPTH in states({10, 11, 12})
+
+
+def test_a_repeated_picture_is_frozen_while_the_scene_differs_and_right_again_once_it_is_back():
+    def colour(number):
+        return scenes.picture("rgb", scenes.disc(SIZE, (0.2 if 15 < number < 30 else 0.5, 0.5)), number)
+
+    intake, heat = Intake(make_settings({})), scenes.picture("thermal", scenes.disc(SIZE))
+    jobs = play(intake, 3, rgb=colour, thermal=lambda _: heat)
+    fused = {round(job.reference.arrival * 30): "thermal" in job.frames for job in jobs}
+    assert [fused[number] for number in (10, 25, 45, 85)] == [True, False, False, True]
+
+
 def test_a_further_camera_is_judged_by_its_kind():
     intake = Intake(make_settings({"depth2.scale": 0.002}, FURTHER))
     near, black = np.full(SIZE[::-1], 500, np.uint16), np.zeros((*SIZE[::-1], 3), np.uint8)
@@ -103,7 +123,7 @@ def test_alignment_is_judged_by_frames_and_calibration(kind, frame_id, own, refe
 
 @pytest.fixture(scope="module")
 def model():
-    return Model.load(Request("fast", "cpu", 1))
+    return Model.load(Request.of(make_settings({"model": "fast", "device": "cpu", "threads": 1})))
 
 
 def test_the_scheduler_caps_the_rate_and_says_when_no_job_comes(model):
@@ -117,6 +137,25 @@ def test_the_scheduler_caps_the_rate_and_says_when_no_job_comes(model):
     scheduler.close()
     assert len(delivered) + worker.skipped == 10
     assert [scheduler.tick(now).finding.condition for now in (1, 7)] == [Condition.RUNNING, Condition.NO_CAMERA]
+
+
+def test_a_waiting_job_is_dropped_when_one_of_its_cameras_is_switched_off(model):
+    intake, delivered = Intake(make_settings({"active_modalities": "rgb,depth"})), []
+    first, *_, waiting = play(intake, 0.2, rgb=None, depth=None)
+
+    def publish(delivery):
+        if delivery.job is first:  # While the worker is busy.
+            scheduler.submit(waiting, 0)
+            scheduler.configure(model, make_settings({"active_modalities": "rgb"}), 0)
+        delivered.append(delivery.job)
+
+    scheduler = Scheduler(intake, worker := Worker(model.predictor.stream(), publish), model, print, now=0)
+    scheduler.submit(first, 0)
+    wait_for(lambda: delivered, 10, "the first mask")
+    scheduler.submit(last := replace(first), 0)
+    wait_for(lambda: delivered[-1] is last, 10, "the last mask")
+    scheduler.close()
+    assert (len(delivered), worker.skipped) == (2, 0)
 
 
 def test_the_worker_takes_the_newest_job_with_the_model_that_came_with_it(model):

@@ -4,7 +4,9 @@ import time
 
 import numpy as np
 
+from amsod_ros.conditions import Condition, Report
 from amsod_ros.inputs.decode import decode_raw, stamp_seconds
+from amsod_ros.outputs.diagnostics import MOST_LINES, Diagnostics
 from amsod_tools.rehearsal.tour import longest_pause
 from support import scenes
 from support.robot import ERROR, OK, WARN, camera, three_cameras
@@ -101,3 +103,17 @@ def test_require_all_publishes_nothing_rather_than_fall_back(robot):
     cameras[1].on = True
     robot.probe.next_status()
     assert {status.modalities for status in robot.probe.statuses} == {ALL}
+
+
+def test_faults_that_flicker_do_not_flood_the_log(robot, capfd):
+    diagnostics = Diagnostics(robot.probe.node)
+
+    def lines(camera, causes, start=0):
+        for number, cause in enumerate(causes):
+            finding = Condition.UNDECODABLE.of(topic="/eye", cause=cause)
+            diagnostics.update({camera: Report(finding)}, start + number / 100)
+        return "".join(capfd.readouterr()).count("skipping undecodable")
+
+    assert lines("rgb", [f"step is {number}" if number % 2 else "corrupt" for number in range(50)]) == 2
+    assert lines("rgb", ["corrupt"], start=10) == 1
+    assert lines("depth", "abcdefghijklmnop", start=20) == MOST_LINES
