@@ -1,35 +1,43 @@
 """Masks for scenes that are stored as picture files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from amsod_ros.config.settings import Settings
 from amsod_ros.inputs.decode import for_camera
 from amsod_ros.inputs.frames import Frame
 from amsod_ros.inputs.job import Job
 from amsod_ros.scheduling.pipeline import run_job
+from amsod_tools.overwriting import Outputs
 from msn_core import InputError, Predictor
 from msn_core.parallel import in_parallel
 from msn_core.sensors.files import read_picture, write_png
 
 
-def write_masks(
-    predictor: Predictor, scenes: Mapping[Path, Mapping[str, Path]], settings: Settings, *, overlay: bool = False
-) -> Iterator[InputError | None]:
-    """`scenes` has each camera's file, by the path of the mask. Yields for each what was wrong with it, if anything."""
+class Still(NamedTuple):
+    files: Mapping[str, Path]  # By camera.
+    outputs: Outputs
+    mask: Path
+    overlay: Path | None = None
 
-    def write(target: Path) -> InputError | None:
+
+def write_masks(predictor: Predictor, stills: Sequence[Still], settings: Settings) -> Iterator[InputError | None]:
+    """Yields for each scene what was wrong with it, if anything."""
+
+    def write(still: Still) -> InputError | None:
         try:
-            result = run_job(predictor.stream(), _job(scenes[target], settings))
+            result = run_job(predictor.stream(), _job(still.files, settings))
         except InputError as error:
             return error
-        target.parent.mkdir(parents=True, exist_ok=True)
-        write_png(target, result.mask)
-        if overlay:
-            write_png(target.with_stem(f"{target.stem}_overlay"), result.overlay(settings.overlay_size))
+        with still.outputs.writing(still.mask) as draft:
+            write_png(draft, result.mask)
+        if still.overlay:
+            with still.outputs.writing(still.overlay) as draft:
+                write_png(draft, result.overlay(settings.overlay_size))
         return None
 
-    return in_parallel(write, scenes)
+    return in_parallel(write, stills)
 
 
 def _job(files: Mapping[str, Path], settings: Settings) -> Job:

@@ -40,4 +40,4 @@ def chart(models: Mapping[str, Predictor], peers: Sequence[Path], seconds: float
         yield {"model": peer.stem, "FPS": round(fps, 1)}
     axes.margins(0.1)
     axes.legend(loc="lower left")
-    figure.savefig(path, dpi=110)
+    figure.savefig(path, dpi=110, format=path.suffix[1:] or "png")

@@ -17,8 +17,9 @@ from amsod_ros.config.settings import make_settings
 from amsod_ros.inputs.intake import Intake
 from amsod_ros.scheduling.pipeline import run_job
 from amsod_tools.bench.timing import Row, figures, time_in_turns
+from amsod_tools.overwriting import Outputs
 from amsod_tools.rehearsal.scene import clip, write_clip
-from amsod_tools.stills import write_masks
+from amsod_tools.stills import Still, write_masks
 from msn_core import Lens, Placement, Predictor
 from msn_core.data.sets import MASK, LabelledSet
 from msn_core.modalities import CAMERAS, Subset, subsets_of
@@ -70,8 +71,9 @@ def _predict(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Run
     files, settings = _files(size, scenes, folder), make_settings({})
 
     def run(subset: Subset) -> None:
-        by_target = {folder / scene["rgb"].name: {name: scene[name] for name in subset} for scene in files}
-        deque(write_masks(predictor, by_target, settings), 0)
+        outputs = Outputs("bench")
+        stills = [Still({name: scene[name] for name in subset}, outputs, folder / scene["rgb"].name) for scene in files]
+        deque(write_masks(predictor, stills, settings), 0)
 
     return lambda subset: partial(run, subset)
 

@@ -10,6 +10,7 @@ import typer
 
 from amsod_tools.bench.timing import Row, time_in_turns
 from amsod_tools.cli.shared import Device, JsonFile, markdown_table
+from amsod_tools.overwriting import Outputs, deciding
 from msn_core import InputError, Predictor
 from msn_core.parallel import allowed_cores
 from msn_core.sensors.prepare import check_size
@@ -51,6 +52,8 @@ def bench(
     if unknown := [part for part in wanted if part not in PARTS]:
         raise InputError(f"unknown part {unknown[0]!r}; use all, or any of {', '.join(PARTS)}")
     sizes = [_read_size(text) for text in size or SIZES]
+    outputs = Outputs("bench", sorted(set(wanted)), deciding({"model": model}), device, sizes, peer, thermal_rate)
+    outputs.check(json_file, plot)
     with TemporaryDirectory() as folder:
         predictor = Predictor(_untrained(model, Path(folder)) if model == "paper" else model, device)
         machine = f"{platform.machine()}, {allowed_cores()} cores"
@@ -61,7 +64,7 @@ def bench(
             figures[name] = list(rows)
             print(f"\n{name}\n{markdown_table(figures[name])}", flush=True)
             if json_file:
-                json_file.write_text(json.dumps(figures, indent=1))
+                outputs.write_text(json_file, json.dumps(figures, indent=1))
 
         for part in sorted(set(wanted), key=PARTS.index):
             show(part, _measure(part, _Plan(predictor, device, sizes, seconds, thermal_rate)))
@@ -76,7 +79,8 @@ def bench(
                 name: Predictor(name, device) for name in ("fast", "balanced", "accurate") if name != predictor.name
             }
             graphs = [path for path in peer or () if path.suffix == ".onnx"]
-            show("plot", chart({Path(predictor.name).stem: predictor} | models, graphs, seconds, plot))
+            with outputs.writing(plot) as draft:
+                show("plot", chart({Path(predictor.name).stem: predictor} | models, graphs, seconds, draft))
 
 
 def _untrained(recipe: str, folder: Path) -> Path:

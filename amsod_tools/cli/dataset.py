@@ -6,10 +6,11 @@ import numpy as np
 import typer
 
 from amsod_tools.cli.shared import ProgressBar, complain, markdown_table
+from amsod_tools.overwriting import Outputs
 from msn_core import InputError
 from msn_core.data.discover import AM_XD, Found, depth_is_near_dark, discover
 from msn_core.data.folders import pair_folders
-from msn_core.data.manifest import MANIFEST, Scenes, write_manifest
+from msn_core.data.manifest import MANIFEST, Scenes, manifest_text
 from msn_core.data.sets import MASK
 from msn_core.sensors.files import read_mask
 
@@ -33,9 +34,8 @@ def dataset(
             problems.append(f"{where} is left out: {first.folders[MASK].parent} is {one.name}'s {one.split} part")
     if not found and not problems:
         raise InputError(f"found no set in {root}: a set is a folder of masks (GT) beside one of pictures (RGB, D, T)")
-    for name, split in found:
-        if (output / name / split / MANIFEST).exists():
-            raise InputError(f"{output / name / split / MANIFEST} already exists; remove it or choose another output")
+    outputs = Outputs("dataset", root, seed)
+    outputs.check(*(output / name / split / MANIFEST for name, split in found))
     rows: dict[tuple[str, str], dict[str, Any]] = {
         (name, split): {"set": name, "split": split, "found": 0, "AM-XD": count}
         for name, (_, *counts) in AM_XD.items()
@@ -51,7 +51,8 @@ def dataset(
         if scenes:
             near_dark = "depth" in one.folders and depth_is_near_dark(list(scenes.values()))
             row["note"] = "depth is dark where near, and is inverted" if near_dark else ""
-            write_manifest(output / name / split, scenes, near_dark=near_dark)
+            folder = output / name / split
+            outputs.write_text(folder / MANIFEST, manifest_text(folder, scenes, near_dark=near_dark))
     for problem in problems:
         complain(problem)
     print(markdown_table(list(rows.values())))

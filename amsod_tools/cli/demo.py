@@ -9,6 +9,7 @@ from PIL import Image as Picture
 
 from amsod_ros.inputs.decode import decode_raw
 from amsod_tools.cli.shared import Device, Model, markdown_table
+from amsod_tools.overwriting import Outputs
 from msn_core.modalities import parse_subset
 from msn_core.sensors.view import Array
 
@@ -29,6 +30,8 @@ def demo(
     from amsod_tools.rehearsal.scene import write_clip
     from amsod_tools.rehearsal.tour import ROUTE, visit
 
+    outputs = Outputs("demo")
+    outputs.check(output)
     isolate()
     print("cameras: real colour and depth at 640x480, 30 Hz; simulated thermal at 160x120, 9 Hz", flush=True)
     rows, frames = [], []
@@ -55,8 +58,8 @@ def demo(
             )
             frames += [_frame(message, simulated="thermal" in names) for message in overlays.copy()]
     print(markdown_table(rows))
-    output.parent.mkdir(parents=True, exist_ok=True)
-    frames[0].save(output, "GIF", save_all=True, append_images=frames[1:], duration=130, loop=0)
+    with outputs.writing(output) as draft:
+        frames[0].save(draft, "GIF", save_all=True, append_images=frames[1:], duration=130, loop=0)
     print(f"wrote {output}")
 
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,6 +7,7 @@ import yaml
 
 from amsod_ros.transport import use_large_image_transport
 from amsod_tools.cli.shared import markdown_table
+from amsod_tools.overwriting import Outputs
 from msn_core import InputError
 
 
@@ -18,8 +20,8 @@ def doctor(
 
     from amsod_tools.checkup import findings, listening
 
-    if output and output.exists():
-        raise InputError(f"{output} already exists; remove it or choose another name")
+    outputs = Outputs("doctor", os.environ.get("ROS_DOMAIN_ID") or "0")
+    outputs.check(output)
     use_large_image_transport()
     rclpy.init(args=[])
     node = rclpy.create_node("amsod_doctor")
@@ -56,4 +58,4 @@ def doctor(
     text += yaml.safe_dump({"/**": {"ros__parameters": values}}, sort_keys=False)
     print(text, end="")
     if output:
-        output.write_text(text, encoding="utf-8")
+        outputs.write_text(output, text)

@@ -6,12 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from amsod_tools.cli.shared import Device, JsonFile, Modalities, Model, ProgressBar, markdown_table, some_cameras
+from amsod_tools.overwriting import Outputs, deciding
 from msn_core import InputError, Predictor
 from msn_core.data.folders import pair_folders
 from msn_core.data.sets import MASK, LabelledSet, find_sets, open_set
 from msn_core.modalities import subsets_of
 
 Row = dict[str, Any]
+FIGURES = ("precision-recall", "subsets", "embedding")
 
 
 def evaluate(
@@ -33,6 +35,8 @@ def evaluate(
     """Score every subset of each set's cameras on the same scenes, at the masks' full size. It prints Markdown."""
     if pooled and (modalities or maps):
         raise InputError("--pooled needs every subset of a model, so it cannot go with --modalities or --maps")
+    outputs = Outputs("evaluate", data, maps or deciding({"model": model}), sets, split, modalities, limit)
+    outputs.check(json_file)
     if maps:
         rows = [_score_maps(data, maps)]
     else:
@@ -40,14 +44,14 @@ def evaluate(
         part = "train" if split == "val" else split
         folders = [data / name / part for name in sets.replace(",", " ").split()] if sets else find_sets(data, part)
         opened = [open_set(folder, predictor.modalities, cut="val" if split == "val" else "all") for folder in folders]
-        rows = _score_sets(predictor, opened, modalities, limit, pooled, plots)
+        rows = _score_sets(predictor, opened, modalities, limit, pooled, plots, outputs)
     if not rows:
         raise InputError(f"nothing in {data} has {modalities or 'scenes'} in its {split} split")
     print(markdown_table(rows))
     if pooled:
         print("\nThe paper's figures are for AM-XD. They compare with these only if DATA is all of AM-XD.")
     if json_file:
-        json_file.write_text(json.dumps(rows, indent=1))
+        outputs.write_text(json_file, json.dumps(rows, indent=1))
 
 
 def _score_maps(data: Path, maps: Path) -> Row:
@@ -66,6 +70,7 @@ def _score_sets(
     limit: int | None,
     pooled: bool,
     plots: Path | None,
+    outputs: Outputs,
 ) -> list[Row]:
     from msn_core.evaluation.protocol import PAPER_POOLED, PAPER_SAME_SCENES, pool
     from msn_core.evaluation.scoring import score_model
@@ -73,7 +78,7 @@ def _score_sets(
     if plots:
         from msn_core.evaluation.plots import plot_embedding, plot_precision_recall, plot_subsets
 
-        plots.mkdir(parents=True, exist_ok=True)
+        outputs.check(*(plots / f"{data.name}-{figure}.png" for data in sets for figure in FIGURES))
     wanted = None if modalities is None else some_cameras(modalities, predictor.modalities)
     by_set, rows = {}, []
     for data in sets:
@@ -84,10 +89,14 @@ def _score_sets(
         paper = PAPER_SAME_SCENES if pooled and data.name == "VDT-2048" else {}
         rows += [_row(data.name, ",".join(subset), found.result(), paper) for subset, found in scores.items()]
         if plots:
-            plot_precision_recall(scores, plots / f"{data.name}-precision-recall.png")
-            plot_subsets(predictor, data, plots / f"{data.name}-subsets.png")
+            curves, grid, embedding = (plots / f"{data.name}-{figure}.png" for figure in FIGURES)
+            with outputs.writing(curves) as draft:
+                plot_precision_recall(scores, draft)
+            with outputs.writing(grid) as draft:
+                plot_subsets(predictor, data, draft)
             if len(data.modalities) > 1:
-                plot_embedding(predictor, data, plots / f"{data.name}-embedding.png")
+                with outputs.writing(embedding) as draft:
+                    plot_embedding(predictor, data, draft)
     if pooled:
         rows += [_row("all", cameras, found.result(), PAPER_POOLED) for cameras, found in pool(by_set).items()]
     return rows

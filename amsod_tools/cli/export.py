@@ -1,10 +1,10 @@
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from amsod_tools.cli.shared import Modalities, Model, some_cameras
+from amsod_tools.overwriting import Outputs, deciding
 from msn_core import InputError, ModelError
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.runtime.auto import choices
@@ -26,15 +26,12 @@ def export(
     subset = known if modalities is None else some_cameras(modalities, known)
     if output.suffix.lower() != ".onnx":
         raise InputError(f"the output must end in .onnx, not {output.name}")
-    network = load_network(checkpoint)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=output.parent) as folder:
-        graph = Path(folder) / output.name
+    with Outputs("export", deciding({"model": model}), subset).writing(output) as graph:
+        network = load_network(checkpoint)
         write_whole(network, subset, graph)
         error = disagreement(network, subset, graph)
         if not error <= LARGEST_ERROR:
             raise ModelError(f"the exported graph differs from PyTorch by up to {error:.2g}, so it was not kept")
-        graph.replace(output)
     print(f"wrote {output}; it differs from PyTorch by at most {error:.1g}")
     for name in subset:
         side = checkpoint.config.sizes[name]

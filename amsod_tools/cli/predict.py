@@ -1,6 +1,6 @@
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,9 +16,10 @@ from amsod_tools.cli.shared import (
     named,
     parameter_values,
 )
-from amsod_tools.stills import write_masks
+from amsod_tools.overwriting import Outputs, deciding
+from amsod_tools.stills import Still, write_masks
 from msn_core import InputError, Predictor
-from msn_core.data.folders import Pairing, pair_folders
+from msn_core.data.folders import SUFFIXES, Pairing, pair_folders
 
 
 def predict(
@@ -37,9 +38,11 @@ def predict(
     given |= {name: Path(path) for name, path in named(other, "--other").items()}
     sources = {name: path for name, path in given.items() if path}
     scenes, problems = _find_scenes(sources)
-    targets = _targets(scenes, output)
     values = parameter_values(params_file, {"model": model, "device": device})
     settings = make_settings(values, cameras_of(values))
+    stills = _stills(scenes, output, deciding(values), overlay=overlay)
+    if output.is_dir() and any(path.is_dir() for path in sources.values()):
+        _check_not_a_set(output, stills)
     for problem in problems:
         complain(problem)
     if not scenes:
@@ -48,8 +51,7 @@ def predict(
     check_modalities(sources, predictor.modalities)
     written, start = 0, time.perf_counter()
     with ProgressBar() as progress:
-        by_target = {targets[stem]: files for stem, files in scenes.items()}
-        for done, error in enumerate(write_masks(predictor, by_target, settings, overlay=overlay), 1):
+        for done, error in enumerate(write_masks(predictor, stills, settings), 1):
             if error:
                 complain(str(error))
             written += not error
@@ -73,15 +75,30 @@ def _find_scenes(sources: dict[str, Path]) -> Pairing:
     return Pairing({next(iter(sources.values())).stem: sources}, [])
 
 
-def _targets(scenes: dict[str, dict[str, Path]], output: Path) -> dict[str, Path]:
-    if output.suffix.lower() == ".png" and not output.is_dir():
-        if len(scenes) > 1:
-            raise InputError(f"{output} can hold one mask, but there are {len(scenes)} scenes; name a folder")
-        targets = dict.fromkeys(scenes, output)
-    else:
-        targets = {stem: output / f"{stem}.png" for stem in scenes}
-    written = {target.resolve() for target in targets.values() if target.exists()}
-    for path in (path for files in scenes.values() for path in files.values()) if written else ():
-        if path.resolve() in written:
-            raise InputError(f"a mask would overwrite the input {path}; choose another output")
-    return targets
+def _stills(scenes: dict[str, dict[str, Path]], output: Path, options: dict[str, Any], *, overlay: bool) -> list[Still]:
+    """Each scene is a job of its own, so a folder may be run again when it has grown."""
+    one_file = output.suffix.lower() == ".png" and not output.is_dir()
+    if one_file and len(scenes) > 1:
+        raise InputError(f"{output} can hold one mask, but there are {len(scenes)} scenes; name a folder")
+    inputs = {path.resolve(): path for files in scenes.values() for path in files.values()}
+    stills, taken = [], set[Path]()
+    for stem, files in scenes.items():
+        mask = output if one_file else output / f"{stem}.png"
+        blend = mask.with_stem(f"{mask.stem}_overlay") if overlay else None
+        for target in (path.resolve() for path in (mask, blend) if path):
+            if target in inputs:
+                raise InputError(f"a mask would overwrite the input {inputs[target]}; choose another output")
+            if target in taken:
+                raise InputError(f"two scenes would be written to {target}; rename one of them")
+            taken.add(target)
+        stills.append(Still(files, outputs := Outputs("predict", files, options), mask, blend))
+        outputs.check(mask, blend)
+    return stills
+
+
+def _check_not_a_set(folder: Path, stills: list[Still]) -> None:
+    """A mask beside a picture of the same stem replaces nothing, but that folder could no longer be paired."""
+    masks = {still.mask.stem: still.mask for still in stills}
+    for path in folder.iterdir():
+        if path.suffix.lower() in SUFFIXES and masks.get(path.stem, path) != path:
+            raise InputError(f"{path} has the stem that a mask would get; choose another output")

@@ -6,6 +6,7 @@ import typer
 
 from amsod_tools.cli.evaluate import with_progress
 from amsod_tools.cli.shared import Device, JsonFile, Model, markdown_table
+from amsod_tools.overwriting import Outputs, deciding
 from msn_core import Predictor
 from msn_core.data.sets import find_sets, open_set
 
@@ -25,6 +26,8 @@ def stress(
 
     from msn_core.evaluation.hardships import marked_share, score_hardships
 
+    outputs = Outputs("stress", data, deciding({"model": model}), split, limit)
+    outputs.check(json_file)
     predictor, rows = Predictor(model, device), []
     for folder in find_sets(data, "train" if split == "val" else split):
         labelled = open_set(folder, predictor.modalities, cut="val" if split == "val" else "all")
@@ -34,4 +37,4 @@ def stress(
         rows.append({"set": name, "condition": "bare ground", "cameras": "rgb", "marked": marked})
     print(markdown_table(rows))
     if json_file:
-        json_file.write_text(json.dumps(rows, indent=1))
+        outputs.write_text(json_file, json.dumps(rows, indent=1))

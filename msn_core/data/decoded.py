@@ -8,7 +8,7 @@ from msn_core.data.sets import MASK, read_role
 from msn_core.sensors.colour import to_rgb8
 from msn_core.sensors.depth import densify, single_channel
 from msn_core.sensors.prepare import check_picture
-from msn_core.sensors.thermal import drop_telemetry
+from msn_core.sensors.telemetry import drop_telemetry
 from msn_core.sensors.view import Array
 
 LONGEST_SIDE = 640

@@ -14,15 +14,19 @@ Scenes = dict[str, dict[str, Path]]
 
 
 def write_manifest(folder: Path, scenes: Mapping[str, Mapping[str, Path]], *, near_dark: bool) -> None:
-    """Paths are relative to the manifest, so the two can move together."""
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / MANIFEST).write_text(manifest_text(folder, scenes, near_dark=near_dark))
+
+
+def manifest_text(folder: Path, scenes: Mapping[str, Mapping[str, Path]], *, near_dark: bool) -> str:
+    """Paths are relative to the manifest's folder, so the two can move together."""
     here = folder.resolve()
     listed = {
         stem: {role: os.path.relpath(path.parent.resolve() / path.name, here) for role, path in files.items()}
         for stem, files in scenes.items()
     }
     about = {"format": FORMAT_VERSION, "depth_near": "dark" if near_dark else "bright", "scenes": listed}
-    (folder / MANIFEST).write_text(json.dumps(about, indent=1))
+    return json.dumps(about, indent=1)
 
 
 def read_manifest(folder: Path) -> tuple[Scenes, bool]:

@@ -80,7 +80,7 @@ def _dead_lines(heat: Array, low: float, high: float) -> Array | None:
 
 
 def _whole_lines(stuck: Array) -> Array:
-    return stuck.all(1, keepdims=True) | stuck.all(0, keepdims=True)
+    return np.logical_or.outer(stuck.all(1), stuck.all(0))
 
 
 def _less_objects(heat: Array, value: float, glows_above: float | None) -> Array | None:

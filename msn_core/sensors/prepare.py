@@ -9,7 +9,8 @@ import numpy as np
 from msn_core.errors import InputError
 from msn_core.sensors.colour import prepare_colour
 from msn_core.sensors.depth import prepare_depth, single_channel
-from msn_core.sensors.thermal import drop_telemetry, prepare_thermal
+from msn_core.sensors.telemetry import drop_telemetry
+from msn_core.sensors.thermal import prepare_thermal
 from msn_core.sensors.view import Array, View
 
 # Saved in each checkpoint. Raise it with any change that trained weights would notice.

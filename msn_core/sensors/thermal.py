@@ -8,7 +8,6 @@ import numpy as np
 from msn_core.sensors.colour import is_grey, opacity, to_rgb8
 from msn_core.sensors.defects import find_defects
 from msn_core.sensors.limits import robust_limits
-from msn_core.sensors.telemetry import drop_telemetry as drop_telemetry
 from msn_core.sensors.view import Array, View, coverage_of, fill_holes, sample_of, shrink
 
 # The least range that is stretched to full contrast, in units of the sensor's noise.

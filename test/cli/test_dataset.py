@@ -49,7 +49,8 @@ def test_each_layout_is_found_counted_and_usable(amsod, downloads, tmp_path):
     )
     code, out, _ = amsod("evaluate", tmp_path / "sets", "--sets", "VDT-2048", "--pooled")
     assert (code, "0.7653" in out) == (0, True)
-    assert "already exists" in amsod("dataset", downloads, "-o", tmp_path / "sets").complaints[0]
+    assert amsod("dataset", downloads, "-o", tmp_path / "sets").code == 0
+    assert "already exists" in amsod("dataset", downloads, "-o", tmp_path / "sets", "--seed", 1).complaints[0]
 
 
 def test_table_one_adds_up():

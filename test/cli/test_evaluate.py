@@ -16,6 +16,7 @@ REFERENCE = {"mae": "MAE", "S-measure_alpha05": "S"} | {
 @pytest.fixture
 def evaluate(amsod, tmp_path):
     def run(*arguments):
+        (tmp_path / "scores.json").unlink(missing_ok=True)
         outcome = amsod("evaluate", *arguments, "--json", tmp_path / "scores.json")
         assert outcome.code == 0, outcome.complaints
         return json.loads((tmp_path / "scores.json").read_text())
