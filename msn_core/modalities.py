@@ -1,12 +1,15 @@
-"""Names of cameras, and sets of them."""
+"""Names and kinds of cameras, and sets of them."""
 
 import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations
+from typing import Literal
 
 from msn_core.errors import InputError
 
-CAMERAS = ("rgb", "depth", "thermal")
+Kind = Literal["colour", "depth", "thermal", "other"]
+USUAL_KINDS: dict[str, Kind] = {"rgb": "colour", "depth": "depth", "thermal": "thermal"}
+CAMERAS = tuple(USUAL_KINDS)
 # The camera that poses and homographies place the others against.
 COLOUR = CAMERAS[0]
 

@@ -11,9 +11,8 @@ from typing import Any
 
 from amsod_ros.config.spec import Spec, read_numbers
 from msn_core.errors import InputError
-from msn_core.modalities import COLOUR, parse_subset
+from msn_core.modalities import COLOUR, USUAL_KINDS, Kind, parse_subset
 from msn_core.model.checkpoint import Checkpoint
-from msn_core.model.config import USUAL_KINDS, Kind
 from msn_core.runtime.auto import is_auto
 from msn_core.runtime.select import check_device
 from msn_core.sensors.calibration import Placement

@@ -7,7 +7,7 @@ from amsod_ros.inputs.camera_info import calibrate
 from amsod_ros.inputs.health import State, silence_limit
 from amsod_ros.inputs.intake import Intake
 from msn_core import Placement
-from msn_core.model.config import Kind
+from msn_core.modalities import Kind
 
 # Discovery and a driver's first frame take a while; until then, nothing is wrong.
 DISCOVERY_SECONDS, FIRST_FRAME_SECONDS = 2.0, 2.5

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from amsod_ros.inputs.frames import Frame
-from msn_core.model.config import Kind
+from msn_core.modalities import Kind
 from msn_core.sensors.depth import to_metres
 from msn_core.sensors.prepare import prepare
 from msn_core.sensors.view import Array

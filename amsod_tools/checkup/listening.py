@@ -19,7 +19,7 @@ from amsod_ros.inputs.findings import Mounting
 from amsod_ros.inputs.guess import Sighting
 from amsod_ros.inputs.subscriptions import MatchedSubscription, image_topics
 from msn_core import InputError, Lens, Placement
-from msn_core.model.config import USUAL_KINDS
+from msn_core.modalities import USUAL_KINDS
 
 # DDS announces itself every 3 s, so a missed announcement hides a camera for that long.
 DISCOVERY_SECONDS = 8.0

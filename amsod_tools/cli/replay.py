@@ -10,7 +10,7 @@ import typer
 from amsod_tools.cli.shared import Pictures, complain
 from msn_core import InputError, Lens
 from msn_core.data.folders import list_pictures
-from msn_core.model.config import USUAL_KINDS
+from msn_core.modalities import USUAL_KINDS
 from msn_core.sensors.files import read_picture
 from msn_core.sensors.prepare import check_picture
 from msn_core.sensors.view import Array

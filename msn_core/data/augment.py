@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from msn_core.data.simulate import smooth_noise
 from msn_core.data.textures import bare_ground, texture
-from msn_core.model.config import Kind
+from msn_core.modalities import Kind
 from msn_core.sensors.depth import to_metres
 from msn_core.sensors.view import Array, View, shrink, warp
 

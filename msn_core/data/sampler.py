@@ -17,8 +17,8 @@ from msn_core.data.framing import SMALL_OBJECT, Framing, framing_of, object_shar
 from msn_core.data.sets import MASK, LabelledSet
 from msn_core.data.simulate import lone_shape, simulate_depth, simulate_thermal
 from msn_core.data.textures import bare_ground, texture, tiled
-from msn_core.modalities import Subset
-from msn_core.model.config import USUAL_KINDS, Kind, ModelConfig
+from msn_core.modalities import USUAL_KINDS, Kind, Subset
+from msn_core.model.config import ModelConfig
 from msn_core.sensors.prepare import check_picture, prepare
 from msn_core.sensors.view import Array, View, shrink
 

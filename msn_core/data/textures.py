@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from msn_core.data.simulate import smooth_noise
-from msn_core.model.config import Kind
+from msn_core.modalities import Kind
 from msn_core.sensors.view import Array
 
 

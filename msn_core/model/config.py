@@ -5,11 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from msn_core.errors import InputError
+from msn_core.modalities import USUAL_KINDS, Kind
 
 LEVELS = 5
-
-Kind = Literal["colour", "depth", "thermal", "other"]
-USUAL_KINDS: dict[str, Kind] = {"rgb": "colour", "depth": "depth", "thermal": "thermal"}
 
 Switch = Literal["full", "no_indicator", "no_miwg", "none"]
 Fusion = Literal["channel", "pixel", "global", "mean", "sum"]

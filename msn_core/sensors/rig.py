@@ -5,8 +5,7 @@ from collections.abc import Hashable, Mapping
 import cv2
 import numpy as np
 
-from msn_core.modalities import COLOUR
-from msn_core.model.config import USUAL_KINDS, Kind
+from msn_core.modalities import COLOUR, USUAL_KINDS, Kind
 from msn_core.sensors.calibration import Calibration, Placement
 from msn_core.sensors.ignore import hide
 from msn_core.sensors.lens import Lens

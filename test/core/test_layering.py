@@ -55,6 +55,15 @@ def test_no_imports_go_in_a_circle():
     TopologicalSorter(IMPORTS).prepare()  # Its CycleError names the circle.
 
 
+def test_no_folders_depend_on_each_other_in_a_circle():
+    def folder(module):
+        return ".".join(module.split(".")[:2])
+
+    folders = {folder(module) for module in FILES} - set(PACKAGES)
+    uses = {one: {folder(name) for m in FILES if within(m, one) for name in IMPORTS[m]} - {one} for one in folders}
+    TopologicalSorter(uses).prepare()
+
+
 def test_msn_core_never_imports_ros():
     tops = {name.partition(".")[0] for name in imported_by("msn_core")}
     assert not [name for name in tops if name.startswith(("rcl", "ros", "launch", "tf2")) or name.endswith("_msgs")]

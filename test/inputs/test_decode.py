@@ -34,7 +34,7 @@ def test_every_colour_encoding_gives_the_same_pixels(encoding, options):
     assert np.abs(found - SMOOTH).mean() < (0.5 if encoding in encodings.PLAIN else 2.5)
 
 
-def test_golden_bytes():
+def test_known_bytes_decode_to_known_pixels():
     def raw(encoding, width, step, data, big_endian=False):
         return decode_raw(
             SimpleNamespace(
@@ -62,7 +62,7 @@ def test_image_transports_tiff_keeps_the_cameras_own_channel_order():
         assert np.array_equal(decode_message("rgb", packed(form, as_sent, ".tiff")), SMOOTH)
 
 
-def test_compressed_depth():
+def test_compressed_depth_comes_back_in_its_own_units():
     header = struct.pack("<iff", 0, 10100, -1009)
     metres = decode_message("depth", packed("32FC1; compressedDepth", np.array([[4041, 0]], np.uint16), header=header))
     assert metres[0, 0] == pytest.approx(2)
@@ -146,7 +146,7 @@ def test_any_damage_to_a_compressed_message_gives_a_picture_or_the_one_error(cam
     usable_or_refused(camera, SimpleNamespace(format=seed.format, data=bytes(data[:length])))
 
 
-def test_camera_info():
+def test_camera_info_gives_the_raw_or_rectified_lens_and_none_if_uncalibrated():
     roi = SimpleNamespace(width=0, height=0, x_offset=0, y_offset=0)
     info = SimpleNamespace(width=640, height=480, roi=roi, distortion_model="plumb_bob", d=[0.1, 0, 0, 0, 0])
     info.k, info.p = [500, 0, 320, 0, 500, 240, 0, 0, 1], [450, 0, 320, 0, 0, 450, 240, 0, 0, 0, 1, 0]

@@ -16,7 +16,7 @@ from amsod_ros.scheduling.scheduler import Scheduler
 from amsod_ros.scheduling.worker import Worker
 from amsod_tools.rehearsal.probe import wait_for
 from msn_core import Placement
-from msn_core.model.config import USUAL_KINDS
+from msn_core.modalities import USUAL_KINDS
 from msn_core.objects.result import Options
 from msn_core.stream import Stream
 from support import encodings, scenes
