@@ -3,7 +3,8 @@
 /**:
   ros__parameters:
     # The cameras to use. Those that don't publish are left out until they do. [] pauses the node.
-    active_modalities: [rgb, depth, thermal]
+    # While this is left unset, all of the model's cameras are used, including any beyond these three.
+    # active_modalities: [rgb, depth, thermal]
     require_all: false  # true: publish nothing rather than go on with fewer cameras
 
     model: auto  # auto, fast, balanced, accurate, or the path of a checkpoint

@@ -11,7 +11,9 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_shipped_file_and_the_manual_list_every_parameter():
-    assert read_parameter_file(ROOT / "config/msn.yaml") == {name: spec.default for name, spec in SPECS.items()}
+    shipped, defaults = ROOT / "config/msn.yaml", {name: spec.default for name, spec in SPECS.items()}
+    assert f"# active_modalities: [{', '.join(defaults.pop('active_modalities'))}]" in shipped.read_text()
+    assert read_parameter_file(shipped) == defaults
     manual = (ROOT / "docs/reference.md").read_text()
     for name in SPECS:
         camera, _, rest = name.partition(".")

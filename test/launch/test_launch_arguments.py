@@ -2,8 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from amsod_ros.config.settings import make_settings
 from amsod_ros.launching.arguments import ARGUMENTS, make_plan
 from msn_core import InputError
+from msn_core.modalities import USUAL_KINDS
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,6 +26,12 @@ def test_later_sources_win(tmp_path):
         "fast",
         False,
     ]
+
+
+def test_a_models_further_camera_is_active_unless_the_user_lists_others():
+    kinds = USUAL_KINDS | {"nir": "other"}
+    assert make_settings(plan().parameters, kinds).active_modalities == ("rgb", "depth", "thermal", "nir")
+    assert make_settings(plan(active_modalities="[rgb]").parameters, kinds).active_modalities == ("rgb",)
 
 
 @pytest.mark.parametrize("model", ["auto", "fast", "balanced", "accurate", "/runs/my kitchen/model.safetensors"])
