@@ -22,7 +22,8 @@ RUN python3 -m venv --system-site-packages .venv \
     && pip install --no-cache-dir -c constraints.txt --index-url "$TORCH_INDEX" torch torchvision
 
 COPY . src/amsod
-# The last step downloads and prepares the default model, so that every container starts warm.
+# The last step downloads and prepares the default model, so that every container starts quickly.
+# If it cannot reach huggingface.co, the build goes on and the image runs the `fast` model.
 RUN pip install --no-cache-dir -c constraints.txt "./src/amsod[bag]" \
     && source "/opt/ros/$ROS_DISTRO/setup.bash" \
     && python -m colcon build \
