@@ -139,6 +139,16 @@ def test_the_scheduler_caps_the_rate_and_says_when_no_job_comes(model):
     assert [scheduler.tick(now).finding.condition for now in (1, 7)] == [Condition.RUNNING, Condition.NO_CAMERA]
 
 
+def test_a_camera_that_the_model_lacks_is_left_out_and_named(model):
+    settings = make_settings({"active_modalities": "rgb,rear"}, FURTHER)
+    intake, grey = Intake(settings), np.full((*SIZE[::-1], 3), 128, np.uint8)
+    scheduler = Scheduler(intake, Worker(model.predictor.stream(), print), model, print, now=0)
+    scheduler.configure(model, settings, 0)
+    scheduler.close()
+    assert {tuple(job.frames) for job in play(intake, 0.2, rgb=None, rear=lambda _: grey)} == {("rgb",)}
+    assert scheduler.tick(0).finding == Condition.NOT_IN_MODEL.of(cameras=("rear",))
+
+
 def test_a_waiting_job_is_dropped_when_one_of_its_cameras_is_switched_off(model):
     intake, delivered = Intake(make_settings({"active_modalities": "rgb,depth"})), []
     first, *_, waiting = play(intake, 0.2, rgb=None, depth=None)

@@ -108,3 +108,10 @@ def test_the_log_level_is_for_the_nodes_own_logger():
 def test_the_manual_lists_every_argument():
     section = (ROOT / "docs/reference.md").read_text().partition("## Launch arguments")[2].partition("\n## ")[0]
     assert [name for name in ARGUMENTS if f"`{name}`" not in section] == []
+
+
+def test_a_parents_file_that_cannot_be_read_is_refused_and_not_passed_over(tmp_path):
+    (tmp_path / "broken.yaml").write_text("/**: {ros__parameters: [")
+    for name, cause in (("broken.yaml", "not valid YAML"), ("missing.yaml", "cannot read")):
+        with pytest.raises(InputError, match=cause):
+            plan(included=True, params_file=tmp_path / name)
