@@ -3,7 +3,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 SHARE = "share/amsod_ros"
-ROS_WHEELS = ["rclpy[fastrtps]", "sensor-msgs", "diagnostic-msgs", "visualization-msgs"]
+ROS_WHEELS = ["rclpy[fastrtps]", "sensor-msgs", "diagnostic-msgs", "std-srvs", "visualization-msgs"]
 
 setup(
     name="amsod_ros",
@@ -31,17 +31,19 @@ setup(
         "opencv-python-headless>=4.11,<5",  # Earlier ones decode half a JPEG without complaint.
         "openvino>=2025.1; platform_machine in 'x86_64 aarch64 AMD64 arm64'",
         "pillow>=8",
+        "pytransform3d>=3.14",
         "pyyaml",
         "rich",
         "safetensors>=0.6.2",
         "timm>=1.0.27",  # Before it, Muon ignores the learning rate for vectors.
         "torch>=2.5.0a0",  # JetPack's builds are pre-releases, which >=2.5 would replace.
+        "tifffile>=2023.2",
         "typer>=0.18",
     ],
     extras_require={
         "train": ["accelerate>=1", "psutil", "pydantic>=2", "pysodmetrics>=1.6", "tensorboard"],
         "plot": ["matplotlib", "scikit-learn"],
-        "bag": ["mcap", "rosbags>=0.11"],
+        "bag": ["mcap", "rosbags>=0.11", "zstandard"],
         "demo": ["psutil", "scikit-image"],
         # Only for machines with no ROS installed.
         "ros-wheels": [f"ros-{name}" for name in ROS_WHEELS],

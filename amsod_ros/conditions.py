@@ -58,6 +58,7 @@ class Condition(Enum):
     PAUSED = OK, "paused: active_modalities is empty"
     STARTING = OK, "waiting for cameras"
     RUNNING = OK, "using {cameras}"
+    IDLE = OK, "idle: the network runs {when}"
     NOT_IN_MODEL = WARN, "this model was not trained for {cameras}, which is left out"
     REFUSED = ERROR, "{cause}; still running {model}"
     FAILED = ERROR, "inference failed, and will be tried again: {cause}"
@@ -69,6 +70,15 @@ class Condition(Enum):
     CHOSEN = OK, "{cameras} is the most accurate choice that holds {target:g} masks/s ({usable} would give {fps:.0f})"
     CHOSEN_IN_DARK = OK, "{cameras} is the most accurate choice that holds {target:g} masks/s while {dark} is dark"
     TOO_SLOW = WARN, "no cameras hold {target:g} masks/s; {cameras} comes closest, at about {fps:.0f}"
+
+    PLACED = OK, "objects are placed in {target}"
+    NO_EXTRINSICS = (
+        WARN,
+        "no transform from {source} to {target} ({cause}), so {camera} is taken to sit at the latter; "
+        "publish it on TF or set {camera}.pose",
+    )
+    NO_TRANSFORM = ERROR, "no transform from {source} to {target} ({cause}), so objects have no places"
+    NO_TF2 = ERROR, "target_frame {target} needs tf2_msgs: apt install ros-$ROS_DISTRO-tf2-msgs"
 
     def of(self, **facts: Any) -> "Finding":
         return Finding(self, facts)

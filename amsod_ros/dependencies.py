@@ -5,14 +5,14 @@ import sys
 _EXTRAS = {
     "train": ("accelerate", "tensorboard", "pydantic", "py_sod_metrics"),
     "plot": ("matplotlib", "sklearn"),
-    "bag": ("rosbags", "mcap"),
+    "bag": ("rosbags", "mcap", "zstandard"),
     "demo": ("skimage", "psutil"),
 }
 
 
 def explain_missing(error: ModuleNotFoundError) -> str:
     name = (error.name or "a package").partition(".")[0]
-    if name in ("rclpy", "rcl_interfaces") or name.endswith("_msgs"):
+    if name in ("rclpy", "rcl_interfaces") or name.endswith(("_msgs", "_srvs")):
         return f"{sys.executable} cannot import {name}; source your ROS 2 setup.bash or, with no ROS, run `make setup`"
     if extra := next((extra for extra, names in _EXTRAS.items() if name in names), None):
         return f'this needs {name}; run `{sys.executable} -m pip install ".[{extra}]"` in the amsod folder'

@@ -16,12 +16,15 @@ from amsod_ros.conditions import Condition, Finding, Report
 from amsod_ros.config.parameters import Parameters
 from amsod_ros.inputs.cameras import Cameras
 from amsod_ros.inputs.intake import Intake
+from amsod_ros.inputs.job import Job
 from amsod_ros.outputs.diagnostics import Diagnostics
+from amsod_ros.outputs.dispatch import Dispatch
 from amsod_ros.outputs.publishers import Publishers
+from amsod_ros.outputs.trigger import Trigger
 from amsod_ros.scheduling.models import BackgroundLoad, Model, Request, try_loading
 from amsod_ros.scheduling.scheduler import Scheduler
 from amsod_ros.scheduling.worker import Worker
-from msn_core import InputError, Predictor
+from msn_core import Predictor
 from msn_core.allocator import Reserve
 from msn_core.runtime.select import free_device_memory
 from msn_core.stream import Stream
@@ -49,6 +52,7 @@ class AmsodNode(LifecycleNode):
         self._stream: Stream | None = None
         self._cameras: Cameras | None = None
         self._scheduler: Scheduler | None = None
+        self._dispatch: Dispatch | None = None
         self._retired: weakref.ref[Predictor] | None = None
         self._loading: BackgroundLoad | None = None
         self._refusal: tuple[Finding, float] | None = None
@@ -57,6 +61,7 @@ class AmsodNode(LifecycleNode):
         self._settings_source = Parameters(self, self._changed.trigger)
         self._settings = self._settings_source.read()
         self._diagnostics = Diagnostics(self)
+        self._trigger = Trigger(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(TICK_SECONDS, self._tick, clock=steady)
         self.create_timer(RELEASE_MEMORY_SECONDS, self._reserve.trim, clock=steady)
@@ -85,10 +90,11 @@ class AmsodNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._model and self._stream and self._outputs
-        intake, worker = Intake(self._settings), Worker(self._stream, self._outputs.publish)
-        self._scheduler = Scheduler(intake, worker, self._model, self.get_logger().info, time.monotonic())
         try:
-            self._cameras = Cameras(self, intake, self._scheduler.submit, on_fault=self._tick)
+            self._dispatch = Dispatch(self, self._outputs, self._trigger)
+            intake, worker = Intake(self._settings), Worker(self._stream, self._dispatch.publish)
+            self._scheduler = Scheduler(intake, worker, self._model, self.get_logger().info, time.monotonic())
+            self._cameras = Cameras(self, intake, self._submit, on_fault=self._tick)
             self._reconfigure()
         except Exception as error:  # rclpy would swallow it without a word.
             self.get_logger().error(f"cannot activate: {error}")
@@ -102,7 +108,9 @@ class AmsodNode(LifecycleNode):
             self._cameras.close()
         if self._scheduler:
             self._scheduler.close()
-        self._cameras = self._scheduler = None
+        if self._dispatch:
+            self._dispatch.close()
+        self._cameras = self._scheduler = self._dispatch = None
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.stop()
@@ -127,12 +135,13 @@ class AmsodNode(LifecycleNode):
             response.success = False
             return response
 
+    def _submit(self, job: Job, now: float) -> None:
+        assert self._scheduler and self._dispatch and self._outputs
+        self._scheduler.submit(self._dispatch.prepare(job), now, wanted=self._outputs.wanted())
+
     def _apply(self) -> None:
         """Bring everything in line with the committed parameters, and with a load that has finished."""
-        try:
-            self._settings = self._settings_source.read()
-        except InputError as error:  # A file that a parameter names has gone since it was checked.
-            self.get_logger().error(str(error))
+        self._settings = self._settings_source.read()
         if not self._model:
             return
         if self._loading and (outcome := self._loading.outcome) is not None:
@@ -171,8 +180,10 @@ class AmsodNode(LifecycleNode):
     def _tick(self) -> None:
         now = time.monotonic()
         reports = {"model": Report((Condition.INACTIVE if self._model else Condition.UNCONFIGURED).of())}
-        if self._scheduler and self._cameras:
+        if self._scheduler and self._cameras and self._dispatch:
             reports = {"model": self._scheduler.tick(now), **self._cameras.tick(now)}
+            reports |= self._dispatch.tick(now, self._settings.target_frame)
+        self._trigger.expire(now, reports["model"].finding.sentence)
         if self._refusal and now - self._refusal[1] < REMEMBER_REFUSAL_SECONDS:
             reports["model"] = reports["model"]._replace(finding=self._refusal[0])
         self._diagnostics.update(reports, now)

@@ -14,13 +14,23 @@
 
     target_fps: 0.0  # use the most accurate of the active cameras that hold this rate; 0 uses all
     max_fps: 0.0  # the most masks a second; 0 is no limit
+    continuous: true  # false runs the network only when saliency/trigger is called
+    smoothing: 0.95  # the last mask's greatest share in the next; 0 takes each frame alone
 
     # These shape the overlay and the objects, never the mask.
     threshold: 0.5
     min_area: 0.001  # the least share of the picture that an object covers
+    target_frame: ""  # the TF frame of poses, markers, points and 3D detections; empty is the camera's
     frame_axes: optical  # or x_forward, as Gazebo's camera frames are; a frame with `optical` in its name stays optical
     overlay_size: 640  # the longest side at most, in pixels
     overlay_fps: 15.0
+
+    workspace:
+      crop: ""  # [left, top, width, height] as fractions of the picture; the network sees only this
+      min_depth: 0.0  # objects outside these limits, in metres, are left out; 0 is no limit
+      max_depth: 0.0
+      min_size: 0.0  # of the longest side of an object's box
+      max_size: 0.0
 
     sync:
       policy: nearest  # or message_filters: each frame once, at the slowest camera's rate
@@ -42,7 +52,7 @@
       info_file: ""
       ignore_mask: ""
       scale: 0.0  # metres for each unit; 0 means millimetres in integers and metres in floats
-      pose: ""  # in the colour camera's optical frame: [x, y, z, roll, pitch, yaw], metres and radians
+      pose: ""  # in the colour camera's optical frame: [x, y, z, roll, pitch, yaw], metres and radians; empty asks TF
       homography: ""  # instead of a pose: nine numbers that take its pixels to colour pixels
 
     thermal:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from msn_core.errors import AmsodError, InputError, ModelError
 
 if TYPE_CHECKING:
+    from msn_core.objects.workspace import Workspace
     from msn_core.runtime.predictor import Predictor
     from msn_core.sensors.calibration import Placement
     from msn_core.sensors.ignore import IgnoreMask
     from msn_core.sensors.lens import Lens
 
-__all__ = ["AmsodError", "IgnoreMask", "InputError", "Lens", "ModelError", "Placement", "Predictor"]
+__all__ = ["AmsodError", "IgnoreMask", "InputError", "Lens", "ModelError", "Placement", "Predictor", "Workspace"]
 
 # Imported on first use, because `ros2 launch` needs the errors under a Python that has no OpenCV.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "Lens": "sensors.lens",
     "Placement": "sensors.calibration",
     "Predictor": "runtime.predictor",
+    "Workspace": "objects.workspace",
 }
 
 

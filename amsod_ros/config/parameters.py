@@ -10,6 +10,7 @@ from rclpy.parameter import Parameter
 
 from amsod_ros.config.qos import read_policy
 from amsod_ros.config.settings import (
+    Files,
     Kinds,
     Settings,
     cameras_of,
@@ -37,6 +38,7 @@ class Parameters:
             name: [] if p.value is None else p.value for name, p in node._parameter_overrides.items()
         }
         self._specs: dict[str, Spec] = {}
+        self._files: Files = {}
         # Cameras are only ever added, so that their parameters outlast a change of model.
         self._kinds = cameras_of({} if self._given.get("autostart") is False else self._given)
         self._accept({name: value for name, value in self._given.items() if name == "model"})
@@ -52,7 +54,7 @@ class Parameters:
     def read(self) -> Settings:
         """It also declares the parameters of cameras that a new model has brought."""
         self._declare()
-        return make_settings(self._values(self._kinds), self._kinds)
+        return make_settings(self._values(self._kinds), self._kinds, self._files)
 
     def restore(self, **values: Any) -> None:
         self._node.set_parameters_atomically([Parameter(name, value=value) for name, value in values.items()])
@@ -72,9 +74,11 @@ class Parameters:
         kinds = self._kinds
         with suppress(ModelError):  # Loading it will say why.
             kinds = {**kinds, **cameras_of(changes)}
-        if make_settings(self._values(kinds) | changes, kinds).sync.policy == "message_filters":
+        # A file is read when its own parameter is set, so one that has since gone does not block the others.
+        files = {key: held for key, held in self._files.items() if key[0] not in changes}
+        if make_settings(self._values(kinds) | changes, kinds, files).sync.policy == "message_filters":
             load_message_filters()
-        self._kinds = kinds
+        self._kinds, self._files = kinds, files
 
     def _validate(self, changes: list[Parameter]) -> SetParametersResult:
         if wanted := {change.name: change.value for change in changes if change.name in self._specs}:

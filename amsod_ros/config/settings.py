@@ -3,7 +3,7 @@
 import difflib
 import importlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,8 @@ from amsod_ros.config.spec import Spec, read_numbers
 from msn_core.errors import InputError
 from msn_core.modalities import COLOUR, USUAL_KINDS, Kind, parse_subset
 from msn_core.model.checkpoint import Checkpoint
+from msn_core.objects.options import Options
+from msn_core.objects.workspace import Workspace
 from msn_core.runtime.auto import is_auto
 from msn_core.runtime.select import check_device
 from msn_core.sensors.calibration import Placement
@@ -23,11 +25,20 @@ from msn_core.sensors.lens import Lens
 TRANSPORTS = ("raw", "compressed", "compressedDepth")
 _TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
+# What each file held when it was read, by the parameter that names it and its path.
+Files = dict[tuple[str, str], Any]
+
 
 def _topic(value: Any) -> str:
     if not isinstance(value, str) or not _TOPIC.fullmatch(value.strip()) or len(value) > 200:
         raise InputError(f"must be a topic name such as /camera/color/image_raw, not {value!r}")
     return value.strip()
+
+
+def _frame(value: Any) -> str:
+    if not isinstance(value, str) or len(value.split()) > 1:
+        raise InputError(f"must be a TF frame such as base_link, or empty, not {value!r}")
+    return value.strip().removeprefix("/")
 
 
 def base_topic(topic: str) -> str:
@@ -86,10 +97,15 @@ class CameraSettings:
         """If this changes, what was learnt about the camera no longer holds."""
         return self.kind, self.image_topic, self.time_offset
 
-    def placement(self) -> Placement:
-        ignore = IgnoreMask(read_mask(Path(self.ignore_mask).expanduser())) if self.ignore_mask else None
-        lens = Lens.from_file(Path(self.info_file).expanduser()) if self.info_file else None
-        return Placement(lens, self.pose, self.homography, ignore=ignore)
+    def placement(self, camera: str, files: Files) -> Placement:
+        def held(parameter: str, read: Callable[[Path], Any]) -> Any:
+            path = getattr(self, parameter)
+            if path and (f"{camera}.{parameter}", path) not in files:
+                files[f"{camera}.{parameter}", path] = read(Path(path).expanduser())
+            return files.get((f"{camera}.{parameter}", path))
+
+        ignore = held("ignore_mask", lambda path: IgnoreMask(read_mask(path)))
+        return Placement(held("info_file", Lens.from_file), self.pose, self.homography, ignore=ignore)
 
 
 @dataclass(frozen=True)
@@ -101,10 +117,22 @@ class SyncSettings:
 
 
 @dataclass(frozen=True)
+class WorkspaceSettings(Workspace):
+    crop: tuple[float, ...] = _parameter(
+        "", "Left, top, width, height, as fractions of the picture. The network sees only this.", parse=read_numbers
+    )
+    min_depth: float = _parameter(0.0, "Leave out objects that are nearer than this many metres.", (0, 1000))
+    max_depth: float = _parameter(0.0, "Leave out objects that are further, in metres. 0 is no limit.", (0, 1000))
+    min_size: float = _parameter(0.0, "Leave out objects whose longest side is shorter, in metres.", (0, 1000))
+    max_size: float = _parameter(0.0, "Leave out objects whose longest side is longer. 0 is no limit.", (0, 1000))
+
+
+@dataclass(frozen=True)
 class Settings:
     cameras: dict[str, CameraSettings]
     placements: dict[str, Placement]
     sync: SyncSettings
+    workspace: WorkspaceSettings
     active_modalities: tuple[str, ...] = _parameter([], "The cameras to use. An empty list pauses.")
     model: str = _parameter("auto", "auto, fast, balanced, accurate, or the path of a checkpoint.")
     device: str = _parameter("auto", "auto, cpu, cuda or cuda:N.", parse=lambda value: check_device(str(value)))
@@ -115,11 +143,20 @@ class Settings:
     max_fps: float = _parameter(0.0, "The most masks a second. 0 is no limit.", (0, 1000))
     threshold: float = _parameter(0.5, "The probability above which the overlay and objects count a pixel.", (0, 1))
     min_area: float = _parameter(0.001, "The least share of the picture that an object covers.", (0, 1))
+    smoothing: float = _parameter(Options.smoothing, "The last mask's greatest share in the next. 0 is off.", (0, 1))
+    continuous: bool = _parameter(True, "Give a result for every frame. false waits for saliency/trigger.")
+    target_frame: str = _parameter(
+        "", "The TF frame of poses, markers and points. Empty is the camera's.", parse=_frame
+    )
     frame_axes: str = _parameter(
         "optical", "The axes of a camera frame that has no `optical` in its name.", choices=("optical", "x_forward")
     )
     overlay_size: int = _parameter(640, "The overlay's longest side at most, in pixels.", (64, 8192))
     overlay_fps: float = _parameter(15.0, "The most overlays a second. 0 is no limit.", (0, 1000))
+
+    @property
+    def options(self) -> Options:
+        return Options(self.threshold, self.min_area, self.smoothing, self.workspace)
 
 
 Kinds = Mapping[str, Kind]
@@ -138,7 +175,7 @@ def cameras_of(values: Mapping[str, Any]) -> Kinds:
 
 def specs_for(kinds: Kinds) -> dict[str, Spec]:
     """Every parameter by its dotted name, with these cameras."""
-    specs = dict(_specs(Settings)) | dict(_specs(SyncSettings, "sync."))
+    specs = dict(_specs(Settings)) | dict(_specs(SyncSettings, "sync.")) | dict(_specs(WorkspaceSettings, "workspace."))
     specs["active_modalities"] = specs["active_modalities"]._replace(
         default=list(kinds), parse=partial(parse_subset, known=list(kinds))
     )
@@ -165,8 +202,11 @@ def _fixed(camera: str, kind: Kind) -> dict[str, Any]:
 SPECS = specs_for(USUAL_KINDS)
 
 
-def make_settings(values: Mapping[str, Any], kinds: Kinds = USUAL_KINDS) -> Settings:
-    """Check parameter values by their dotted names. Those not given take their defaults."""
+def make_settings(values: Mapping[str, Any], kinds: Kinds = USUAL_KINDS, files: Files | None = None) -> Settings:
+    """Check parameter values by their dotted names. Those not given take their defaults.
+
+    A file that is in `files` is not read again, and one that is read is added to it.
+    """
     specs = specs_for(kinds)
     for name in values:
         if name not in specs:
@@ -184,10 +224,12 @@ def make_settings(values: Mapping[str, Any], kinds: Kinds = USUAL_KINDS) -> Sett
     cameras, placements = {name: CameraSettings(**group(name)) for name in kinds}, {}
     for name, camera in cameras.items():
         try:
-            placements[name] = camera.placement()
+            placements[name] = camera.placement(name, {} if files is None else files)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-    return Settings(cameras, placements, SyncSettings(**group("sync")), **group(""))
+    return Settings(
+        cameras, placements, SyncSettings(**group("sync")), WorkspaceSettings(**group("workspace")), **group("")
+    )
 
 
 def unknown_parameter(name: str, specs: Mapping[str, Spec]) -> str:

@@ -1,13 +1,18 @@
 """What the inputs hand on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from amsod_ros.config.settings import Settings
 from amsod_ros.inputs.camera_info import calibrate
-from amsod_ros.inputs.frames import FrameSet
+from amsod_ros.inputs.frames import Frame, FrameSet
 from msn_core import Lens, Placement
 from msn_core.modalities import COLOUR
+from msn_core.sensors.view import Array
+
+_OPTICAL_TO_X_FORWARD = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,20 @@ class Job(FrameSet):
 
     settings: Settings
     lenses: Mapping[str, Lens | None]  # From camera_info topics.
+    extrinsics: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # Cameras' poses from TF.
+    pose: Array | None = None  # From the reference's optical frame to the one that the robot moves in.
+    triggered: bool = False
 
     @property
     def calibration(self) -> dict[str, Placement]:
-        return {camera: calibrate(self.settings, self.lenses, camera) for camera in (COLOUR, *self.frames)}
+        known = {camera: calibrate(self.settings, self.lenses, camera) for camera in (COLOUR, *self.frames)}
+        return known | {camera: replace(known[camera], pose=pose) for camera, pose in self.extrinsics.items()}
+
+    def axes(self, frame: Frame) -> Array:
+        """From a camera's optical frame to its header's. REP 103 has `optical` in the names of optical frames."""
+        x_forward = self.settings.frame_axes == "x_forward" and "optical" not in frame_id(frame).lower()
+        return _OPTICAL_TO_X_FORWARD if x_forward else np.eye(4)
+
+
+def frame_id(frame: Frame) -> str:
+    return frame.header.frame_id if frame.header else ""

@@ -1,6 +1,7 @@
 """What every output shares."""
 
 import array
+from enum import IntEnum
 from typing import Any, ClassVar
 
 from rclpy.node import Node
@@ -13,16 +14,27 @@ from msn_core.sensors.view import Array
 _ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "rgb8", ("uint16", 2): "16UC1", ("float32", 2): "32FC1"}
 
 
+class Needs(IntEnum):
+    MASK = 0
+    OBJECTS = 1
+    PLACES = 2  # The objects in `target_frame`.
+
+
 class Output:
     topic: ClassVar[str]
+    needs: ClassVar[Needs] = Needs.MASK
     depth: ClassVar[int] = 5
 
     def __init__(self, node: Node, message_type: Any) -> None:
         qos = qos_for(node, "publisher", self.topic, depth=self.depth)
         self.publisher = node.create_publisher(message_type, self.topic, qos)
 
+    @property
+    def wanted(self) -> bool:
+        return self.publisher.get_subscription_count() > 0
+
     def offer(self, delivery: Delivery) -> None:
-        if self.publisher.get_subscription_count() and (message := self.message(delivery)) is not None:
+        if self.wanted and (message := self.message(delivery)) is not None:
             self.publisher.publish(message)
 
     def message(self, delivery: Delivery) -> Any:

@@ -1,4 +1,4 @@
-"""The mask, the overlay, and the lens that goes with them."""
+"""The mask, the instances, the overlay, and the lens that goes with them."""
 
 import time
 from typing import Any
@@ -7,7 +7,7 @@ import cv2
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from amsod_ros.outputs.output import Output, as_bytes, image_message
+from amsod_ros.outputs.output import Needs, Output, as_bytes, image_message
 from amsod_ros.scheduling.pipeline import Delivery
 from amsod_ros.scheduling.rate import RateLimit
 from msn_core import Lens
@@ -24,8 +24,20 @@ class MaskOutput(Output):
         return image_message(delivery.result.mask, delivery.header)
 
 
+class InstancesOutput(Output):
+    topic, needs = "saliency/instances", Needs.OBJECTS
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node, Image)
+
+    def message(self, delivery: Delivery) -> Image:
+        message = image_message(delivery.result.instances, delivery.header)
+        message.encoding = "mono16"
+        return message
+
+
 class OverlayOutput(Output):
-    topic = "saliency/overlay"
+    topic, needs = "saliency/overlay", Needs.OBJECTS
     depth = 1  # A viewer that stalls must not make us hold or resend old pictures.
 
     def __init__(self, node: Node, message_type: Any = Image) -> None:

@@ -4,9 +4,15 @@ from collections.abc import Callable
 
 from rclpy.node import Node
 
-from amsod_ros.outputs.objects import DetectionsOutput, MarkersOutput, PointsOutput, PosesOutput
-from amsod_ros.outputs.output import Output
-from amsod_ros.outputs.pictures import CameraInfoOutput, CompressedOverlayOutput, MaskOutput, OverlayOutput
+from amsod_ros.outputs.objects import Detections3dOutput, DetectionsOutput, MarkersOutput, PointsOutput, PosesOutput
+from amsod_ros.outputs.output import Needs, Output
+from amsod_ros.outputs.pictures import (
+    CameraInfoOutput,
+    CompressedOverlayOutput,
+    InstancesOutput,
+    MaskOutput,
+    OverlayOutput,
+)
 from amsod_ros.outputs.status import StatusOutput
 from amsod_ros.scheduling.pipeline import Delivery
 
@@ -17,7 +23,9 @@ _KINDS = (
     CameraInfoOutput,
     PosesOutput,
     MarkersOutput,
+    Detections3dOutput,
     PointsOutput,
+    InstancesOutput,
     DetectionsOutput,
     OverlayOutput,
     CompressedOverlayOutput,
@@ -36,9 +44,14 @@ class Publishers:
             except ModuleNotFoundError as error:
                 self._missing[node.resolve_topic_name(kind.topic)] = (error.name or "").partition(".")[0]
 
-    def publish(self, delivery: Delivery) -> None:
+    def wanted(self, least: Needs = Needs.MASK) -> bool:
+        """Whether anyone subscribes to an output that needs at least this much."""
+        return any(output.wanted for output in self._outputs if output.needs >= least)
+
+    def publish(self, delivery: Delivery, *needs: Needs) -> None:
         for output in self._outputs:
-            output.offer(delivery)
+            if output.needs in needs:
+                output.offer(delivery)
 
     def explain_missing(self) -> None:
         """Once someone subscribes to an output whose package is absent, say so."""

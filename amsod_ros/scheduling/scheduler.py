@@ -24,6 +24,7 @@ class Scheduler:
         self._intake, self._worker, self._model, self._log = intake, worker, model, log
         self._requested = intake.settings.active_modalities
         self._limit, self._reference, self._fed_at = RateLimit(), "", now
+        self._wanted = True
 
     def configure(self, model: Model, settings: Settings, now: float) -> None:
         """The intake gets only the cameras that the model knows."""
@@ -36,9 +37,10 @@ class Scheduler:
         self._intake.configure(replace(settings, active_modalities=active))
         self._choose_cameras(now)
 
-    def submit(self, job: Job, now: float) -> None:
-        self._fed_at = now
-        if self._limit.allows(now, job.settings.max_fps):
+    def submit(self, job: Job, now: float, *, wanted: bool = True) -> None:
+        """`wanted` says whether anyone subscribes to an output."""
+        self._fed_at, self._wanted = now, wanted
+        if job.triggered or (wanted and job.settings.continuous and self._limit.allows(now, job.settings.max_fps)):
             self._worker.submit(job, self._model)
         if job.reference.camera != self._reference:
             self._reference = job.reference.camera
@@ -76,6 +78,8 @@ class Scheduler:
             return Condition.INCOMPLETE.of()
         if now - self._fed_at > 2 * FIRST_FRAME_SECONDS:
             return Condition.NO_CAMERA.of()
+        if in_use and not (settings.continuous and self._wanted):
+            return Condition.IDLE.of(when="once an output has a subscriber" if settings.continuous else "on a trigger")
         if choice and choice.condition is Condition.TOO_SLOW:
             return choice
         return Condition.RUNNING.of(cameras=in_use) if in_use else Condition.STARTING.of()

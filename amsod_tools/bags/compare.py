@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from amsod_ros.inputs.frames import Frame
-from amsod_ros.inputs.job import Job
-from amsod_ros.scheduling.pipeline import run_job
+from amsod_ros.scheduling.pipeline import Delivery, run_job
 from amsod_tools.bags.writers import VideoWriter
 from msn_core import Predictor
 from msn_core.modalities import Subset, subsets_of
-from msn_core.objects.result import Result
 
 PANEL_SIZE, COLUMNS = 400, 4
 
 
 class Comparison:
-    """Writes a video of the subsets side by side. Each has its own stream, fed the sets that have every camera."""
+    """Writes a video of the subsets side by side. Each has its own stream, fed the sets that have every camera.
+
+    The figures compare single frames, before they are steadied.
+    """
 
     def __init__(self, predictor: Predictor, cameras: Subset, path: Path) -> None:
         self._cameras, self._video = cameras, VideoWriter(path)
@@ -27,19 +28,20 @@ class Comparison:
         self._totals: dict[Subset, Counter[str]] = {subset: Counter() for subset in self._streams}
         self.compared = 0
 
-    def write(self, result: Result, job: Job) -> None:
+    def write(self, delivery: Delivery) -> None:
+        result, job = delivery.result, delivery.job
         if result.cameras != self._cameras:
             return
         self.compared += 1
-        everything, panels = result.grid > job.settings.threshold, []
+        everything, panels = result.raw > job.settings.threshold, []
         # As new frames, so that a slow camera's time is that of encoding it.
         anew = replace(job, frames={n: Frame(n, f.picture, f.stamp, f.arrival) for n, f in job.frames.items()})
         for subset, totals in self._totals.items():
             own = run_job(self._streams[subset], anew, only=subset)
-            salient = own.grid > job.settings.threshold
+            salient = own.raw > job.settings.threshold
             either = np.count_nonzero(everything | salient)
             iou = np.count_nonzero(everything & salient) / either if either else 1.0
-            difference = float(np.abs(own.grid - result.grid).mean())
+            difference = float(np.abs(own.raw - result.raw).mean())
             totals.update({"ms": own.inference_ms, "iou": iou, "difference": difference})
             panels.append(own.overlay(PANEL_SIZE, f"IoU {iou:.2f}"))
         columns = min(COLUMNS, len(panels))

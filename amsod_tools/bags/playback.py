@@ -5,15 +5,22 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from amsod_ros.conditions import Condition, Finding
 from amsod_ros.config.settings import Settings, base_topic, cameras_of, make_settings, specs_for
 from amsod_ros.inputs.camera_info import info_topic
 from amsod_ros.inputs.guess import Sighting, guess_topics
 from amsod_ros.inputs.intake import Intake
 from amsod_ros.inputs.job import Job
+from amsod_ros.inputs.locator import Locator
+from amsod_ros.inputs.transforms import TOPICS
+from amsod_ros.scheduling.pipeline import Delivery, run_job
+from amsod_ros.scheduling.placing import Placer
 from amsod_tools.bags.reader import Bag, deserialise
 from msn_core import InputError
+from msn_core.stream import Stream
 
 _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_TF_TYPE = "tf2_msgs/msg/TFMessage"
 
 
 def settings_for(bag: Bag, values: dict[str, Any]) -> Settings:
@@ -53,23 +60,61 @@ def _sightings(bag: Bag, topics: list[str]) -> Iterator[Sighting]:
         yield Sighting.of(topic, next(map(deserialise, bag.records([topic])), None))
 
 
-def jobs_of(bag: Bag, intake: Intake, on_image: Callable[[], None]) -> Iterator[Job]:
-    cameras = {name: intake.settings.cameras[name] for name in intake.settings.active_modalities}
-    images = {camera.topic: name for name, camera in cameras.items()}
-    infos = {name: info_topic(camera.base_topic) for name, camera in cameras.items()}
-    matcher, now = intake.matcher, 0.0
-    for record in bag.records({*images, *infos.values()}):
-        now = max(now, record.nanoseconds / 1e9)
-        while matcher.deadline <= now:
-            yield from intake.poll(matcher.deadline)
-        message = deserialise(record)
-        if record.topic in images:
-            on_image()
-            if message is None:
-                matcher.health[images[record.topic]].reject("the message is corrupt", now)
-            else:
-                yield from intake.add_image(images[record.topic], message, now)
-        elif hasattr(message, "distortion_model"):
-            for name in [name for name, topic in infos.items() if topic == record.topic]:
-                intake.add_info(name, message)
-    yield from intake.poll(math.inf)
+class Playback:
+    """Runs a bag as the node would have run it live, but skips no frame.
+
+    Attributes:
+        unplaced: For how many results `target_frame` could not be reached.
+        missing: The last transform of each kind that TF lacked.
+    """
+
+    def __init__(self, bag: Bag, settings: Settings, stream: Stream) -> None:
+        self.intake, self.unplaced = Intake(settings), 0
+        self.missing: dict[Condition, Finding] = {}
+        self._bag, self._stream, self._locator = bag, stream, Locator()
+        self._placer = Placer(self._locator.tree)
+
+    def deliveries(self, on_image: Callable[[], None], *, objects: bool) -> Iterator[Delivery]:
+        for now, jobs in self._jobs(on_image):
+            for job in map(self._locator.locate, jobs):
+                result = run_job(self._stream, job)
+                if objects:
+                    _ = result.seen  # Before the next frame, which may come while this one waits for TF.
+                self._placer.add(Delivery(job, result), now)
+            for delivery in self._placer.poll(now):
+                if delivery.missing:
+                    self.unplaced, self.missing[delivery.missing.condition] = self.unplaced + 1, delivery.missing
+                yield delivery
+        if finding := self._locator.finding:
+            self.missing[finding.condition] = finding
+
+    def _jobs(self, on_image: Callable[[], None]) -> Iterator[tuple[float, list[Job]]]:
+        """The time and the jobs, if any, after each message."""
+        intake, matcher, now = self.intake, self.intake.matcher, 0.0
+        cameras = {name: intake.settings.cameras[name] for name in intake.settings.active_modalities}
+        images = {camera.topic: name for name, camera in cameras.items()}
+        infos = {name: info_topic(camera.base_topic) for name, camera in cameras.items()}
+        transforms = [topic for topic in TOPICS if self._bag.topics.get(topic, ("", 0))[0] == _TF_TYPE]
+        if latched := [topic for topic in transforms if TOPICS[topic]]:
+            # A node gets these at once, but a recorder may find them after the first pictures. The earliest wins.
+            for message in filter(None, reversed(list(map(deserialise, self._bag.records(latched))))):
+                self._locator.tree.add(message, static=True)
+        for record in self._bag.records({*images, *infos.values(), *transforms}):
+            now = max(now, record.nanoseconds / 1e9)
+            while (deadline := matcher.deadline) <= now:
+                yield deadline, intake.poll(deadline)
+            message, jobs = deserialise(record), []
+            if record.topic in images:
+                on_image()
+                if message is None:
+                    matcher.health[images[record.topic]].reject("the message is corrupt", now)
+                else:
+                    jobs = intake.add_image(images[record.topic], message, now)
+            elif record.topic in transforms and message:
+                self._locator.tree.add(message, TOPICS[record.topic])
+            elif hasattr(message, "distortion_model"):
+                for name in [name for name, topic in infos.items() if topic == record.topic]:
+                    intake.add_info(name, message)
+            yield now, jobs
+        yield now, intake.poll(math.inf)
+        yield math.inf, []

@@ -1,24 +1,41 @@
-"""Where a bag's results go: a new bag, PNGs or a video."""
+"""Where a bag's results go: a new bag, PNGs, lines of JSON or a video."""
 
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags import rosbag2
 
-from amsod_ros.inputs.job import Job
+from amsod_ros.outputs.record import as_json
 from amsod_ros.outputs.status_message import mask_status
+from amsod_ros.scheduling.pipeline import Delivery
 from amsod_tools.bags.reader import TYPES
 from msn_core import InputError
-from msn_core.objects.result import Result
 from msn_core.sensors.files import write_png
 from msn_core.sensors.view import Array
 
 VIDEO_CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
 _MESSAGES = SimpleNamespace(**{name.rpartition("/")[2]: kind for name, kind in TYPES.types.items()})
+
+
+class Writer(Protocol):
+    def write(self, delivery: Delivery) -> None: ...
+    def close(self) -> None: ...
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the errors of a disk that is full or gone into one line."""
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"cannot write {path}, which is incomplete: {error}") from None
 
 
 class PngWriter:
@@ -28,13 +45,27 @@ class PngWriter:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._count = folder, 0
 
-    def write(self, result: Result, job: Job) -> None:
-        stamp = job.reference.header.stamp
-        write_png(self._folder / f"{self._count:06}_{stamp.sec}.{stamp.nanosec:09}.png", result.mask)
+    def write(self, delivery: Delivery) -> None:
+        stamp = delivery.header.stamp
+        write_png(self._folder / f"{self._count:06}_{stamp.sec}.{stamp.nanosec:09}.png", delivery.result.mask)
         self._count += 1
 
     def close(self) -> None:
         """Each file is complete as soon as it is written."""
+
+
+class JsonWriter:
+    """One line for each set."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = path.open("x", encoding="utf-8")
+
+    def write(self, delivery: Delivery) -> None:
+        print(as_json(delivery), file=self._file)
+
+    def close(self) -> None:
+        self._file.close()
 
 
 class BagWriter:
@@ -44,15 +75,18 @@ class BagWriter:
         if folder.is_dir():
             folder.rmdir()  # It is empty, and rosbags insists on making it.
         # Version 8 is the newest whose metadata Humble reads.
-        self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.SQLITE3 if sqlite else StoragePlugin.MCAP)
+        self._writer = rosbag2.Writer(
+            folder, version=8, storage_plugin=rosbag2.StoragePlugin["SQLITE3" if sqlite else "MCAP"]
+        )
         self._writer.open()
         self._masks = self._writer.add_connection("/saliency/mask", "sensor_msgs/msg/Image", typestore=TYPES)
         self._statuses = self._writer.add_connection(
             "/saliency/status", "diagnostic_msgs/msg/DiagnosticArray", typestore=TYPES
         )
 
-    def write(self, result: Result, job: Job) -> None:
-        (width, height), header, recorded = result.rig.size, job.reference.header, round(job.reference.arrival * 1e9)
+    def write(self, delivery: Delivery) -> None:
+        result, header, recorded = delivery.result, delivery.header, round(delivery.job.reference.arrival * 1e9)
+        width, height = result.rig.size
         for connection, message in (
             (self._masks, _MESSAGES.Image(header, height, width, "mono8", 0, width, result.mask.ravel())),
             (self._statuses, mask_status(_MESSAGES, result, header)),
@@ -71,10 +105,10 @@ class VideoWriter:
         self._path = path
         self._waiting: list[tuple[float, Array]] = []
         self._video: Any = None
-        self._size = (0, 0)
+        self._size, self._count = (0, 0), 0
 
-    def write(self, result: Result, job: Job) -> None:
-        self.add(result.overlay(job.settings.overlay_size), job.reference.arrival)
+    def write(self, delivery: Delivery) -> None:
+        self.add(delivery.result.overlay(delivery.job.settings.overlay_size), delivery.job.reference.arrival)
 
     def add(self, picture: Array, seconds: float) -> None:
         self._waiting.append((seconds, picture))
@@ -86,6 +120,10 @@ class VideoWriter:
             self._flush()
         if self._video:
             self._video.release()
+            # OpenCV's writer reports no error, so the only way to know is to read the file back.
+            video = cv2.VideoCapture(str(self._path.resolve()))
+            if sum(1 for _ in iter(video.grab, False)) < self._count:
+                raise OSError("frames are missing from it; is the disk full?")
 
     def _flush(self) -> None:
         waiting, self._waiting = self._waiting, []
@@ -99,5 +137,6 @@ class VideoWriter:
             )
             if not self._video.isOpened():
                 raise InputError(f"cannot write the video {self._path}")
+        self._count += len(waiting)
         for _, picture in waiting:
             self._video.write(cv2.cvtColor(cv2.resize(picture, self._size), cv2.COLOR_RGB2BGR))

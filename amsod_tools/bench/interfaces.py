@@ -14,8 +14,6 @@ from typing import Any
 import psutil
 
 from amsod_ros.config.settings import make_settings
-from amsod_ros.inputs.intake import Intake
-from amsod_ros.scheduling.pipeline import run_job
 from amsod_tools.bench.timing import Row, figures, time_in_turns
 from amsod_tools.overwriting import Outputs
 from amsod_tools.rehearsal.scene import clip, write_clip
@@ -96,7 +94,7 @@ def _evaluate(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Ru
 
 
 def _bag(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Runner:
-    from amsod_tools.bags.playback import jobs_of, settings_for
+    from amsod_tools.bags.playback import Playback, settings_for
     from amsod_tools.bags.reader import Bag
     from amsod_tools.bags.writers import BagWriter
     from amsod_tools.rehearsal.recording import record
@@ -108,10 +106,10 @@ def _bag(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Runner:
     bag, stream, runs = Bag(record(folder / "in", frames)), predictor.stream(), count()
 
     def run(subset: Subset) -> None:
-        intake, output = Intake(settings_for(bag, {"active_modalities": subset})), folder / str(next(runs))
+        settings, output = settings_for(bag, {"active_modalities": subset}), folder / str(next(runs))
         with closing(BagWriter(output, sqlite=False)) as writer:
-            for job in jobs_of(bag, intake, lambda: None):
-                writer.write(run_job(stream, job), job)
+            for delivery in Playback(bag, settings, stream).deliveries(lambda: None, objects=False):
+                writer.write(delivery)
         shutil.rmtree(output)
 
     return lambda subset: partial(run, subset)

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from amsod_ros.inputs.intake import Intake
-from amsod_ros.scheduling.pipeline import run_job
+from amsod_ros.conditions import Condition
 from amsod_tools.cli.shared import (
     MaybeDevice,
     MaybeModel,
@@ -33,13 +32,16 @@ class Format(str, Enum):
 
 def bag(
     path: Annotated[Path, typer.Argument(help="A rosbag2 folder, or one .mcap or .db3 file.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder, or a .mp4 or .avi for a video.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A new folder, a .jsonl of objects, or a .mp4 or .avi.")
+    ],
     form: Annotated[Format, typer.Option("--format", help="What goes in the folder.")] = Format.mcap,
     compare: Annotated[bool, typer.Option("--compare", help="A video of all subsets, and a table of them.")] = False,
     rgb_topic: Topic = None,
     depth_topic: Topic = None,
     thermal_topic: Topic = None,
     other_topic: Annotated[list[str] | None, typer.Option(help="NAME=TOPIC, for a further camera.")] = None,
+    target_frame: Annotated[str | None, typer.Option(help="The TF frame to place objects in.")] = None,
     modalities: Modalities = None,
     model: MaybeModel = None,
     device: MaybeDevice = None,
@@ -47,11 +49,11 @@ def bag(
 ) -> None:
     """Run every frame of a bag through the node's matching and model. It needs no ROS."""
     from amsod_tools.bags.compare import Comparison
-    from amsod_tools.bags.playback import jobs_of, settings_for
+    from amsod_tools.bags.playback import Playback, settings_for
     from amsod_tools.bags.reader import Bag
-    from amsod_tools.bags.writers import VIDEO_CODECS, BagWriter, PngWriter, VideoWriter
+    from amsod_tools.bags.writers import VIDEO_CODECS, BagWriter, JsonWriter, PngWriter, VideoWriter, Writer, writing
 
-    is_video = output.suffix.lower() in VIDEO_CODECS
+    is_video, is_json = output.suffix.lower() in VIDEO_CODECS, output.suffix.lower() == ".jsonl"
     if compare and not is_video:
         raise InputError(f"--compare writes a video, so the output must end in {' or '.join(VIDEO_CODECS)}")
     if output.is_file() or (output.is_dir() and any(output.iterdir())):
@@ -59,26 +61,38 @@ def bag(
     source = Bag(path)
     options = {"rgb.topic": rgb_topic, "depth.topic": depth_topic, "thermal.topic": thermal_topic}
     options |= {f"{name}.topic": topic for name, topic in named(other_topic, "--other-topic").items()}
-    options |= {"active_modalities": modalities, "model": model, "device": device}
+    options |= {"active_modalities": modalities, "model": model, "device": device, "target_frame": target_frame}
     settings = settings_for(source, parameter_values(params_file, options))
     topics = {name: settings.cameras[name].topic for name in settings.active_modalities}
     print("; ".join(f"{name} from {topic}" for name, topic in topics.items()), flush=True)
     predictor = Predictor(settings.model, settings.device, threads=settings.threads)
     check_modalities(topics, predictor.modalities)
-    intake, stream = Intake(settings), predictor.stream()
-    writer: Comparison | VideoWriter | PngWriter | BagWriter
-    if is_video:
-        writer = Comparison(predictor, settings.active_modalities, output) if compare else VideoWriter(output)
-    else:
-        writer = PngWriter(output) if form is Format.png else BagWriter(output, sqlite=form is Format.sqlite)
+    playback = Playback(source, settings, predictor.stream())
     total, read, masks = sum(source.topics[topic][1] for topic in topics.values()), count(1), 0
-    with closing(writer), ProgressBar() as progress:
-        for job in jobs_of(source, intake, lambda: progress("frames", next(read), total)):
-            writer.write(run_job(stream, job), job)
-            masks += 1
-    problems = [f"{source.damage}; what came before was kept"] if source.damage else []
+    with writing(output), ProgressBar() as progress:
+        writer: Writer
+        if is_video:
+            writer = Comparison(predictor, settings.active_modalities, output) if compare else VideoWriter(output)
+        elif is_json:
+            writer = JsonWriter(output)
+        else:
+            writer = PngWriter(output) if form is Format.png else BagWriter(output, sqlite=form is Format.sqlite)
+        with closing(writer):
+            objects = is_json or (is_video and not compare)
+            for delivery in playback.deliveries(lambda: progress("frames", next(read), total), objects=objects):
+                writer.write(delivery)
+                masks += 1
+    problems = list(source.damage.values())
+    # A recording's first frames often come before its first transform, so only a lack of all is a failure.
+    for condition, finding in playback.missing.items():
+        if condition is Condition.NO_EXTRINSICS:
+            complain(finding.sentence)
+        elif is_json and playback.unplaced < masks:
+            complain(f"in {playback.unplaced} of {masks} frame(s): {finding.sentence}")
+        elif is_json:
+            problems.append(finding.sentence)
     for name, topic in topics.items():
-        if (health := intake.matcher.health[name]).bad_frames:
+        if (health := playback.intake.matcher.health[name]).bad_frames:
             problems.append(f"skipped {health.bad_frames} undecodable frame(s) on {topic}; the last: {health.error}")
     for problem in problems:
         complain(problem)

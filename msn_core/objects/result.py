@@ -1,5 +1,6 @@
 """What a stream gives for one moment."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,23 +8,14 @@ import cv2
 import numpy as np
 
 from msn_core.modalities import Subset
-from msn_core.objects.find import SalientObject, find_objects
+from msn_core.objects.crop import cells_of
+from msn_core.objects.find import Found
+from msn_core.objects.options import Options
 from msn_core.objects.overlay import draw_overlay, overlay_size
+from msn_core.objects.salient import SalientObject
+from msn_core.objects.scene import Scene
 from msn_core.sensors.rig import Rig
 from msn_core.sensors.view import Array
-
-
-@dataclass(frozen=True)
-class Options:
-    """What counts as an object.
-
-    Attributes:
-        threshold: The probability above which a pixel belongs to one.
-        min_area: The least share of the picture that one covers.
-    """
-
-    threshold: float = 0.5
-    min_area: float = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,56 +23,80 @@ class Result:
     """A saliency map. What follows from it is worked out only when asked for.
 
     Attributes:
-        grid: Probabilities on the network's own square grid, which spans the reference picture.
+        grid: Probabilities on the network's own square grid, which spans the reference picture or its crop.
+        raw: The same before they were steadied.
         cameras: Those that it was made from.
         encoded: Those of them that had a new frame.
     """
 
     rig: Rig
+    scene: Scene
     grid: Array
+    raw: Array
     options: Options
-    stamp: float | None
     cameras: Subset
     encoded: Subset
     inference_ms: float
+    _find: Callable[[], Found]
+
+    @property
+    def stamp(self) -> float | None:
+        return self.scene.stamp
 
     @cached_property
     def saliency(self) -> Array:
         """float32 probabilities, at the reference picture's size."""
-        return cv2.resize(self.grid, self.rig.size)
+        return self._whole(cv2.resize(self.grid, self.scene.rig.size))
 
     @property
     def mask(self) -> Array:
-        return to_mask(self.grid, self.rig.size)
+        return self._whole(to_mask(self.grid, self.scene.rig.size))
+
+    @property
+    def seen(self) -> list[SalientObject]:
+        """The objects, oldest first, in the reference's optical frame."""
+        return self._found.objects
 
     @cached_property
     def objects(self) -> list[SalientObject]:
-        """The most salient first."""
-        lens = self.rig.lens
-        return find_objects(
-            self.grid,
-            self.rig.size,
-            threshold=self.options.threshold,
-            min_area=self.options.min_area,
-            metres=self.rig.depth(len(self.grid)) if lens else None,
-            lens=lens,
-        )
+        """The same in the fixed frame, if the stream was given a pose."""
+        pose = self.scene.pose
+        return self.seen if pose is None else [found.moved(pose) for found in self.seen]
+
+    @property
+    def tracked(self) -> bool:
+        """Whether the objects have been worked out."""
+        return "_found" in vars(self)
 
     @cached_property
     def instances(self) -> Array:
         """Each pixel's object id as uint16, or 0, at the reference picture's size."""
-        ids = np.zeros(self.grid.shape, np.uint16)
-        for found in self.objects:
-            ids[found.cells] = found.id
-        # Grown by a cell, so that outlines follow the saliency and not the grid's steps.
-        ids = np.where(ids, ids, cv2.dilate(ids, np.ones((3, 3), np.uint8)))
-        inside = self.saliency > self.options.threshold
-        return cv2.resize(ids, self.rig.size, interpolation=cv2.INTER_NEAREST_EXACT) * inside
+        ids, size = self._found.ids, self.scene.rig.size
+        # Ids grow by a cell and are cut back at the threshold, so that outlines follow the saliency and not the grid.
+        grown = cv2.resize(
+            np.where(ids, ids, cv2.dilate(ids, np.ones((3, 3), np.uint8))), size, interpolation=cv2.INTER_NEAREST_EXACT
+        )
+        inside = self.saliency[cells_of(self.scene.window)] > self.options.threshold
+        if self._found.fading.any():
+            inside |= cv2.resize(self._found.fading.view(np.uint8), size) > 0
+        return self._whole(grown * inside)
 
     def overlay(self, longest: int = 640, note: str = "") -> Array:
         """An RGB picture for people, with sides of at most `longest`. Its caption is the cameras and `note`."""
         size, caption = overlay_size(self.rig.size, longest), f"{','.join(self.cameras)}  {note}".strip()
-        return draw_overlay(self.rig, self.grid, self.objects, size, threshold=self.options.threshold, caption=caption)
+        return draw_overlay(self.rig, self.instances, self.seen, self.scene.window, size, caption)
+
+    @cached_property
+    def _found(self) -> Found:
+        return self._find()
+
+    def _whole(self, part: Array) -> Array:
+        """From the crop to the whole picture, with 0 around it."""
+        if self.scene.rig is self.rig:
+            return part
+        whole = np.zeros(self.rig.size[::-1], part.dtype)
+        whole[cells_of(self.scene.window)] = part
+        return whole
 
 
 def to_mask(saliency: Array, size: tuple[int, int]) -> Array:

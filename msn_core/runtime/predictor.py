@@ -13,7 +13,7 @@ import numpy as np
 from msn_core.errors import InputError, ModelError
 from msn_core.modalities import CAMERAS
 from msn_core.model.checkpoint import Checkpoint
-from msn_core.objects.result import Options
+from msn_core.objects.options import Options
 from msn_core.runtime.auto import AUTO, choices
 from msn_core.runtime.select import open_engine
 from msn_core.sensors.calibration import Calibration

@@ -35,7 +35,7 @@ class Rig:
     @property
     def lens(self) -> Lens | None:
         """The reference's lens or, failing that, the lens of a depth camera that lines up with it."""
-        aligned = [n for n in self.pictures if self.kinds[n] == "depth" and not self._pair(n).by_homography]
+        aligned = [n for n in self.pictures if self.kinds[n] == "depth" and not self.pair(n).by_homography]
         return next((lens for name in (self.reference, *aligned) if (lens := self.placement(name).lens)), None)
 
     def placement(self, camera: str) -> Placement:
@@ -46,11 +46,11 @@ class Rig:
 
     def geometry(self, camera: str) -> Hashable:
         """Everything besides a camera's own picture that its view depends on."""
-        return self._pair(camera), *self._metric[:1]
+        return self.pair(camera), *self._metric[:1]
 
     def view(self, camera: str, side: int) -> View:
         """A camera's picture as network input, lined up with the reference."""
-        pair, kind = self._pair(camera), self.kinds[camera]
+        pair, kind = self.pair(camera), self.kinds[camera]
         places = None if camera == self.reference else fixed_places(pair, side)
         parallax = places is not None and pair.has_parallax
         if parallax and camera in self._metric:
@@ -72,12 +72,12 @@ class Rig:
         return saliency * ignore.kept(len(saliency)) if ignore else saliency
 
     def _metres(self, camera: str, side: int) -> Array:
-        pair, depth = self._pair(camera), self.pictures[camera]
+        pair, depth = self.pair(camera), self.pictures[camera]
         if pair.camera.ignore:
             kept = cv2.resize(pair.camera.ignore.kept(side), pair.size, interpolation=cv2.INTER_NEAREST)
             depth = np.where(kept, depth, depth.dtype.type(0))
         return depth_on_reference(pair, depth, side)
 
-    def _pair(self, camera: str) -> Pair:
+    def pair(self, camera: str) -> Pair:
         colour = self.size_of(COLOUR) if COLOUR in self.pictures else self.placement(COLOUR).size or self.size
         return Pair(self.placement(camera), self.size_of(camera), self.placement(self.reference), self.size, colour)

@@ -32,15 +32,23 @@ def video(path):
 @pytest.mark.parametrize("compressed", [False, True], ids=["raw", "compressed"])
 def test_every_frame_gets_the_predictors_mask(amsod, predictor, tmp_path, plugin, compressed):
     bags.record(tmp_path / "in", 15, plugin=plugin, compressed=compressed)
-    assert (
-        amsod("bag", tmp_path / "in", "-o", tmp_path / "out", "--format", "sqlite" if compressed else "mcap").code == 0
-    )
+    (tmp_path / "single.yaml").write_text("/**: {ros__parameters: {smoothing: 0.0}}")
+    options = "--format", "sqlite" if compressed else "mcap", "--params-file", tmp_path / "single.yaml"
+    assert amsod("bag", tmp_path / "in", "-o", tmp_path / "out", *options).code == 0
     out = Bag(tmp_path / "out")
     masks, statuses = (list(map(deserialise, out.records([f"/saliency/{name}"]))) for name in ("mask", "status"))
     assert len(masks) == 15
     assert statuses[10].status[0].values[0].value == "rgb,depth,thermal"
     expected = predictor(rgb=bags.scene("rgb", 10), depth=bags.scene("depth", 10), thermal=bags.scene("thermal", 9))
     assert np.abs(decode_raw(masks[10]) - 255 * expected).max() < 1.5
+
+
+def test_masks_are_steadied_as_a_streams_are(amsod, predictor, tmp_path):
+    assert amsod("bag", bags.record(tmp_path / "in", 6), "-o", tmp_path / "out", "--modalities", "rgb").code == 0
+    stream = predictor.stream()
+    expected = [stream(rgb=bags.scene("rgb", number), stamp=number / 30).mask for number in range(6)]
+    masks = [decode_raw(deserialise(record)) for record in Bag(tmp_path / "out").records(["/saliency/mask"])]
+    assert np.array_equal(masks, expected)
 
 
 def test_pngs_a_video_and_a_comparison(amsod, tmp_path):
@@ -66,7 +74,7 @@ def test_what_precedes_a_cut_is_kept(amsod, tmp_path, plugin, metadata):
     storage.write_bytes(kept := storage.read_bytes()[: storage.stat().st_size * 2 // 3])
     if not metadata:
         (source / "metadata.yaml").unlink()
-    code, _, (line,) = amsod("bag", source, "-o", tmp_path / "out")
+    code, _, (line,) = amsod("bag", source, "-o", tmp_path / "out", "--model", "fast")
     assert (code, "what came before was kept" in line) == (1, True)
     assert 28 <= Bag(tmp_path / "out").topics["/saliency/mask"][1] <= 41
     assert storage.read_bytes() == kept

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from msn_core import InputError, Lens, Placement
-from msn_core.objects.find import find_objects
 from msn_core.sensors.prepare import check_picture, is_featureless, prepare
 from msn_core.sensors.rig import Rig
 from support import scenes
@@ -123,18 +122,6 @@ def test_a_homography_holds_with_the_colour_camera_and_without():
 def test_a_bad_placement_is_refused(options):
     with pytest.raises(InputError, match=next(iter(options))):
         Placement(**options)
-
-
-def test_objects_are_split_ranked_and_placed_only_where_depth_is_known():
-    large, small, speck = (scenes.disc((224, 224), (x, 0.5), r) for x, r in ((0.25, 0.2), (0.75, 0.1), (0.95, 0.005)))
-    saliency = (0.9 * large + 0.7 * small + speck).astype(np.float32)
-    # The mask is a little larger than the object, as masks are, so its rim sees the wall.
-    metres = np.where(scenes.disc((224, 224), (0.25, 0.5), 0.18), 1.0, 3.0 * ~small).astype(np.float32)
-    first, second = find_objects(saliency, (640, 480), metres=metres, lens=COLOUR)
-    assert first.box == pytest.approx((32, 144, 256, 192), abs=3)
-    assert (first.score, second.score) == pytest.approx((0.9, 0.7))
-    assert first.position[2] == pytest.approx(1)
-    assert (second.position, second.size, len(second.points)) == (None, None, 0)
 
 
 @pytest.mark.parametrize("name", ["rgb", "depth", "thermal"])

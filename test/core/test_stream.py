@@ -76,7 +76,7 @@ def test_a_further_stream_takes_under_30_mb_and_a_closed_one_none(predictor):
 
 
 def test_a_frame_is_encoded_once_unless_its_view_changes(predictor):
-    stream = predictor.stream()
+    stream = predictor.stream(smoothing=0)
     results = [(stream.process(pictures, frame_ids=ids), pictures) for pictures, ids in film(0.3, 4)]
     assert ["thermal" in result.encoded for result, _ in results] == [True, False, False, True]
     assert all(np.array_equal(result.saliency, predictor(**pictures)) for result, pictures in results)

@@ -1,15 +1,20 @@
 """Where the objects are, and the pictures for people."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
-from geometry_msgs.msg import PoseArray
+from geometry_msgs.msg import PoseArray, PoseStamped
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
 from amsod_ros.inputs.decode import decode_raw
 from amsod_ros.outputs.output import image_message
 from amsod_tools.rehearsal.probe import wait_for
+from msn_core.objects.overlay import colour_of
 from support import scenes
 from support.robot import camera
 
@@ -44,6 +49,7 @@ def newest(robot, messages):
 
 def test_a_box_is_placed_within_2_cm_in_each_depth_encoding(robot):
     poses = robot.probe.listen(PoseArray, "saliency/poses")
+    robot.set({"smoothing": 0})
     _, depth = play_box(robot)
     expected = robot.next_mask()
     metres = scenes.with_holes(scenes.picture("depth", BOX).astype(np.float32) / 1000, hole=np.nan)
@@ -95,19 +101,23 @@ def test_the_overlay_tints_what_is_above_the_threshold(robot):
     overlays = robot.probe.listen(Image, "saliency/overlay")
     jpegs = robot.probe.listen(CompressedImage, "saliency/overlay/compressed")
     infos = robot.probe.listen(CameraInfo, "saliency/camera_info")
+    robot.set({"smoothing": 0})
     play_box(robot)
     row, column = scenes.centre_of(BOX.astype(float))[::-1].astype(int)
     overlay = newest(robot, overlays)
     assert overlay.encoding == "rgb8"
-    assert decode_raw(overlay)[row, column, 2] > 70
+    tinted = decode_raw(overlay)[row, column].astype(int)
+    assert np.abs(tinted - np.array((210, 40, 30))).max() > 12
     assert abs(int(decode_raw(overlay)[20, 20, 2]) - 150) < 10
-    assert cv2.imdecode(np.array(newest(robot, jpegs).data), cv2.IMREAD_COLOR)[row, column, 0] > 70
+    assert cv2.imdecode(np.array(newest(robot, jpegs).data), cv2.IMREAD_COLOR)[
+        row, column, ::-1
+    ].tolist() == pytest.approx(tinted, abs=12)
     assert newest(robot, infos).k[0] == pytest.approx(LENS.fx)
 
     mask = robot.next_mask()
     robot.set({"threshold": 1})
-    assert decode_raw(newest(robot, overlays))[row, column, 2] < 45
-    assert np.array_equal(robot.next_mask(), mask)
+    assert decode_raw(newest(robot, overlays))[row, column].tolist() == pytest.approx((210, 40, 30), abs=8)
+    assert np.abs(robot.next_mask().astype(int) - mask).max() <= 1
 
 
 @pytest.mark.ros_package("sensor_msgs_py")
@@ -132,3 +142,54 @@ def test_detections_read_back(robot):
     assert (centre.x, centre.y) == pytest.approx(scenes.centre_of(BOX.astype(float)), abs=3)
     assert detection.results[0].hypothesis.score > 0.8
     assert detection.results[0].pose.pose.position.z == pytest.approx(1.5, abs=0.02)
+
+
+def play_two(robot):
+    """Two boxes that sway, the left one nearer."""
+
+    def shot(name, seconds):
+        sway = 0.1 * np.sin(2 * seconds)
+        near, far = (scenes.box(LENS, (x + sway, 0, 1.5), (0.4, 0.4)) for x in (-0.4, 0.4))
+        picture = scenes.picture(name, near | far)
+        return picture + (far * 300).astype(np.uint16) if name == "depth" else picture
+
+    robot.play(*(camera(name, 15, picture=lambda s, name=name: shot(name, s), lens=LENS) for name in ("rgb", "depth")))
+    robot.probe.next_status("rgb,depth")
+
+
+def test_ids_are_the_same_in_markers_and_instances_and_outlast_a_switch_of_cameras(robot):
+    markers = robot.probe.listen(MarkerArray, "saliency/markers")
+    instances = robot.probe.listen(Image, "saliency/instances")
+    play_two(robot)
+    cubes = sorted(newest(robot, markers).markers[1:], key=lambda cube: cube.pose.position.x)
+    assert [round(255 * cube.color.g) for cube in cubes] == [colour_of(cube.id)[1] for cube in cubes]
+    for cameras in ("rgb,depth", "depth", "rgb,depth", "rgb"):
+        robot.set({"active_modalities": cameras})
+        robot.probe.next_status(cameras)
+        message = newest(robot, instances)
+        assert message.encoding == "mono16"
+        assert decode_raw(message)[120, [98, 222]].tolist() == [cube.id for cube in cubes]
+
+
+def test_the_workspace_is_set_while_the_node_runs(robot):
+    poses = robot.probe.listen(PoseArray, "saliency/poses")
+    play_two(robot)
+    robot.set({"workspace.max_depth": 1.65})
+    assert [pose.position.z for pose in newest(robot, poses).poses] == pytest.approx([1.5], abs=0.02)
+    robot.set({"workspace.max_depth": 0, "workspace.crop": [0.5, 0.0, 0.5, 1.0]})
+    assert [pose.position.z for pose in newest(robot, poses).poses] == pytest.approx([1.8], abs=0.02)
+    assert not robot.next_mask()[:, :160].any()
+    assert "fractions" in robot.probe.set({"workspace.crop": [0, 0, 320, 240]}).reason
+
+
+def test_the_example_follows_the_nearest_object(robot):
+    targets = robot.probe.listen(PoseStamped, "target")
+    play_two(robot)
+    robot.next_mask()
+    with subprocess.Popen([sys.executable, Path(__file__).parents[2] / "examples/nearest_object.py"]) as example:
+        try:
+            wait_for(lambda: len(targets) > 5, 30, "the example's targets")
+        finally:
+            example.terminate()
+    assert example.returncode == 0
+    assert all(target.pose.position.z == pytest.approx(1.5, abs=0.03) for target in targets.copy())

@@ -34,6 +34,7 @@ def compressed(form, data):
 
 
 def test_one_picture_in_every_encoding_gives_one_mask(robot):
+    robot.set({"smoothing": 0})
     rgb = scenes.picture("rgb", scenes.disc())
     robot.play(colour := camera("rgb", picture=lambda _: rgb))
     expected = robot.next_mask()
@@ -77,6 +78,7 @@ def test_compressed_transports_and_a_corrupt_jpeg(robot):
 
 
 def test_a_leptons_telemetry_rows_are_dropped(robot):
+    robot.set({"smoothing": 0})
     heat = scenes.picture("thermal", scenes.disc((160, 120)))
     junk = np.random.default_rng(0).integers(0, 65536, (2, 160), np.uint16)
     robot.play(thermal := camera("thermal", picture=lambda _: heat))

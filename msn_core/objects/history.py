@@ -1,0 +1,64 @@
+"""What a stream remembers of its last frames: the picture, the mask and the tracks."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from msn_core.objects.find import Found, find_objects
+from msn_core.objects.motion import SIDE, Flow, Motion, belies
+from msn_core.objects.options import Options
+from msn_core.objects.scene import Scene
+from msn_core.objects.steady import Steadier
+from msn_core.objects.track import Step, Tracker
+from msn_core.sensors.registration import fixed_places
+from msn_core.sensors.view import Array
+
+# Frames that are further apart than this many seconds are not blended.
+LONG_GAP = 0.5
+# Frames with no stamps, or with the same one, are taken to be this far apart.
+USUAL_PERIOD = 1 / 30
+
+
+class Advance(NamedTuple):
+    steady: Array
+    find: Callable[[], Found]  # Call it once at most, and before the next frame, or its ids are its own.
+
+
+class History:
+    def __init__(self) -> None:
+        self._flow, self._steadier, self._tracker = Flow(), Steadier(), Tracker()
+        self._last: Scene | None = None
+        self._tracked_with: Options | None = None  # None unless the last frame's objects were asked for.
+
+    def advance(self, raw: Array, scene: Scene, options: Options, *, afresh: bool = False) -> Advance:
+        step = self._step(scene, afresh)
+        steady = scene.rig.hide_ignored(self._steadier(raw, step.motion, options.smoothing))  # Flow may lead there.
+        if self._tracked_with != options:  # No change is then held back.
+            step = step._replace(motion=Motion(step.motion.places))
+        self._last, self._tracked_with = scene, None
+        return Advance(steady, partial(self._find, raw, steady, scene, step, options))
+
+    def _find(self, raw: Array, steady: Array, scene: Scene, step: Step, options: Options) -> Found:
+        newest = scene is self._last
+        if newest:
+            self._tracked_with = options
+        return find_objects(raw, steady, scene, step, self._tracker if newest else Tracker(), options)
+
+    def _step(self, scene: Scene, afresh: bool) -> Step:
+        """Its motion has no error, which starts the mask afresh, after a cut, a gap or a change of view."""
+        last = self._last
+        if last is None:
+            return Step(Motion.none(), USUAL_PERIOD)
+        seconds = (0 if scene.stamp is None or last.stamp is None else scene.stamp - last.stamp) or USUAL_PERIOD
+        if (scene.rig.reference, scene.window) != (last.rig.reference, last.window):
+            new, old = scene.rig.pair(scene.rig.reference), last.rig.pair(last.rig.reference)
+            places = fixed_places(new._replace(camera=old.camera, size=old.size), SIDE)
+            return Step(Motion.none() if places is None else Motion(places), USUAL_PERIOD, same_look=False)
+        if seconds < 0:
+            self._tracker.forget()
+            return Step(Motion.none(), USUAL_PERIOD)
+        expected = scene.motion_since(last)
+        if expected and belies(scene.thumbnail, last.thumbnail, expected):
+            expected = None
+        motion = self._flow(scene.thumbnail, last.thumbnail, expected) if seconds <= LONG_GAP and not afresh else None
+        return Step(motion or expected or Motion.none(), seconds, posed=expected is not None)
