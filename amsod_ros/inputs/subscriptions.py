@@ -32,6 +32,7 @@ class MatchedSubscription:
         self._asked_for = topic
         self.topic = node.resolve_topic_name(topic)
         self.publishers: list[Any] = []
+        self.other_types: set[str] = set()  # What keeps it from subscribing, if anything.
         self.since = time.monotonic()  # When it last gained its first publisher, or lost its last.
         self._qos = (ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
         self._subscription: Any = None
@@ -45,7 +46,7 @@ class MatchedSubscription:
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         if bool(publishers) != bool(self.publishers):
             self.since = time.monotonic()
-        self.publishers = publishers
+        self.publishers, self.other_types = publishers, self._other_types(publishers)
         qos = self._qos
         if offered := [publisher.qos_profile for publisher in publishers]:
             reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offered)
@@ -54,7 +55,9 @@ class MatchedSubscription:
                 ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
                 DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
             )
-        if self._subscription is None or qos != self._qos:
+        if self.other_types:
+            self.close()
+        elif self._subscription is None or qos != self._qos:
             self.close()
             self._qos = qos
             policies = {"depth": 1 if self._latched else 5, "reliability": qos[0], "durability": qos[1]}
@@ -71,6 +74,17 @@ class MatchedSubscription:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
+
+    def _other_types(self, publishers: list[Any]) -> set[str]:
+        """DDS gives a topic one type in each process, so a second would fail, now or when the topic is next used."""
+        own = {_type_name(self._kind)}
+        offered = {publisher.topic_type for publisher in publishers}
+        used = {_type_name(other.msg_type) for other in self._node.subscriptions if other.topic_name == self.topic}
+        return (used - own) | (set() if offered & own else offered)
+
+
+def _type_name(kind: Any) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
 
 class Subscriptions:
@@ -103,7 +117,7 @@ class Subscriptions:
 
     def link(self, camera: str, now: float) -> Link:
         image = self._open[camera][1]
-        types = {publisher.topic_type for publisher in image.publishers}
+        types = {publisher.topic_type for publisher in image.publishers} | image.other_types
         similar = () if types else tuple(self._similar(image.topic, now))
         return Link(image.topic, tuple(sorted(types)), now - image.since, similar)
 

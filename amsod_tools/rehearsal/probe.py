@@ -5,11 +5,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
@@ -98,5 +100,6 @@ class Probe:
         executor = SingleThreadedExecutor(context=self.context)
         executor.add_node(self.node)
         while self._open:
-            executor.spin_once(timeout_sec=0.05)
+            with suppress(InvalidHandle):  # Another thread has destroyed what was about to be served.
+                executor.spin_once(timeout_sec=0.05)
         executor.shutdown()
