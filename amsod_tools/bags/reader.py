@@ -1,11 +1,15 @@
 """Streams a rosbag2's messages, and as many as can be had from one that was cut short."""
 
+import re
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import yaml
+import zstandard
 from mcap.records import Channel, Message, Schema
 from mcap.stream_reader import StreamReader
 from rosbags.rosbag2 import Reader
@@ -13,6 +17,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from msn_core import InputError
 
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
 
 
@@ -28,16 +33,19 @@ class Bag:
 
     Attributes:
         topics: Each topic's type and number of messages.
-        damage: Why not all of it could be read, if so.
+        damage: For each file that could not all be read, a sentence that says why.
     """
 
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise InputError(f"{path} does not exist")
         self.path = path.parent if path.name == "metadata.yaml" else path
-        self.damage = ""
+        self.damage: dict[Path, str] = {}
+        self._unpacked: TemporaryDirectory[str] | None = None
         self.topics: dict[str, tuple[str, int]] = {}
         self._indexed = True
+        for name in _missing_files(self.path):
+            self.damage[self.path / name] = f"{self.path / name} is missing; the rest was kept"
         # The readers let their parsers' and decompressors' many errors through, so any error here is damage.
         try:
             with Reader(self.path) as reader:
@@ -60,18 +68,51 @@ class Bag:
                 ):
                     yield Record(connection.topic, connection.msgtype, nanoseconds, data)
         except Exception as error:
-            self.damage = f"{self.path} is damaged ({error})"
+            self.damage[self.path] = f"{self.path} is damaged ({error}); what came before was kept"
 
     def _salvage(self) -> Iterator[Record]:
         """Read the files from their starts, without the index or metadata that a killed recorder never wrote."""
-        files = [self.path] if self.path.is_file() else sorted(self.path.iterdir(), key=lambda p: (len(p.name), p.name))
-        for path in files:
+        for path in [self.path] if self.path.is_file() else _storage_files(self.path):
             try:
-                yield from (
-                    _scan_mcap(path) if path.suffix == ".mcap" else _scan_sqlite(path) if path.suffix == ".db3" else ()
-                )
+                plain = self._unpack(path) if path.suffix == ".zstd" else path
+                for record in _scan_mcap(plain) if plain.suffix == ".mcap" else _scan_sqlite(plain):
+                    packed = record.data.startswith(_ZSTD_MAGIC)  # CDR starts with a zero.
+                    yield record._replace(data=_decompress(record.data)) if packed else record
             except Exception as error:
-                self.damage = f"{path} is cut short ({type(error).__name__})"
+                self.damage[path] = f"{path} is cut short ({type(error).__name__}); what came before was kept"
+
+    def _unpack(self, path: Path) -> Path:
+        """As much of a compressed file as there is, in a folder that goes when the bag does."""
+        self._unpacked = self._unpacked or TemporaryDirectory()
+        plain = Path(self._unpacked.name) / path.stem
+        if not plain.exists():
+            with path.open("rb") as source, plain.open("wb") as target, suppress(zstandard.ZstdError):
+                zstandard.ZstdDecompressor().copy_stream(source, target)
+        return plain
+
+
+def _decompress(data: bytes) -> bytes:
+    return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+
+
+def _storage_files(folder: Path) -> list[Path]:
+    files = [path for path in folder.iterdir() if path.name.removesuffix(".zstd").endswith((".mcap", ".db3"))]
+    # A recorder that was killed while compressing leaves the whole file beside the start of its copy.
+    files = [path for path in files if path.suffix != ".zstd" or path.with_suffix("") not in files]
+    return sorted(files, key=lambda path: [int(number) for number in re.findall(r"\d+", path.name)])
+
+
+def _missing_files(folder: Path) -> list[str]:
+    """Those that the metadata lists or, without it, the gaps in a split bag's numbers."""
+    if not folder.is_dir():
+        return []
+    with suppress(OSError, yaml.YAMLError, LookupError, TypeError):
+        about = yaml.safe_load((folder / "metadata.yaml").read_bytes())["rosbag2_bagfile_information"]
+        return [Path(name).name for name in about["relative_file_paths"] if not (folder / Path(name).name).exists()]
+    parts = [found for path in _storage_files(folder) if (found := re.fullmatch(r"(.*_)(\d{1,4})(\..+)", path.name))]
+    numbers = {int(part[2]) for part in parts}
+    gaps = set(range(min(numbers, default=0), max(numbers, default=0))) - numbers
+    return [f"{parts[0][1]}{number}{parts[0][3]}" for number in sorted(gaps)]
 
 
 def deserialise(record: Record) -> Any:

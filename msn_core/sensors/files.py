@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import threading
 import warnings
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ from msn_core.sensors.view import Array
 
 # These would print their own line beside each of our errors. OpenCV's switch has moved between releases.
 getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 # Threads that swapped the warning filters at once could leave them swapped.
 _WARNINGS_LOCK = threading.Lock()
