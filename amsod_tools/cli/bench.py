@@ -18,7 +18,7 @@ from msn_core.sensors.prepare import check_size
 # In the order of running: those that report this process's memory come before those that import torch.
 INTERFACES = ("predictor", "registered", "predict", "bag", "evaluate")
 LIVE = ("node", "node-sizes", "latency", "switches")
-PARTS = (*INTERFACES, "network", *LIVE, "train")
+PARTS = (*INTERFACES, "network", "tracking", *LIVE, "train", "objects")
 SIZES = ("160x120", "640x480", "1280x720", "1920x1080", "3840x2160")
 
 
@@ -28,6 +28,7 @@ class _Plan(NamedTuple):
     sizes: list[tuple[int, int]]
     seconds: float
     thermal_rate: float
+    data: Path | None
 
 
 def bench(
@@ -45,10 +46,13 @@ def bench(
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Also draw accuracy against speed into this picture.")] = None,
     thermal_rate: Annotated[float, typer.Option(min=1, max=60, help="For `switches`; the others run at 30 Hz.")] = 9,
+    data: Annotated[Path | None, typer.Option(help="For `objects`: the folder of the sets in docs/objects.md.")] = None,
     json_file: JsonFile = None,
 ) -> None:
     """Measure speed and memory. Run it on an idle machine. node, node-sizes, latency and switches need ROS."""
-    wanted = list(PARTS) if parts == ["all"] else parts or ["predictor", "network"]
+    wanted = list(PARTS[: None if data else -1]) if parts == ["all"] else parts or ["predictor", "network"]
+    if "objects" in wanted and not data:
+        raise InputError("the part `objects` needs --data")
     if unknown := [part for part in wanted if part not in PARTS]:
         raise InputError(f"unknown part {unknown[0]!r}; use all, or any of {', '.join(PARTS)}")
     sizes = [_read_size(text) for text in size or SIZES]
@@ -67,7 +71,7 @@ def bench(
                 outputs.write_text(json_file, json.dumps(figures, indent=1))
 
         for part in sorted(set(wanted), key=PARTS.index):
-            show(part, _measure(part, _Plan(predictor, device, sizes, seconds, thermal_rate)))
+            show(part, _measure(part, _Plan(predictor, device, sizes, seconds, thermal_rate, data)))
         if peer:
             from amsod_tools.bench.peers import peers
 
@@ -104,6 +108,14 @@ def _measure(part: str, plan: _Plan) -> Iterable[Row]:
         from amsod_tools.bench.interfaces import measure
 
         return measure(part, plan.predictor, plan.sizes, plan.seconds)
+    if part == "tracking":
+        from amsod_tools.bench.tracking import added_time
+
+        return added_time(max(3, round(100 * plan.seconds)))
+    if part == "objects" and plan.data:
+        from amsod_tools.bench.objects import measure as measure_objects
+
+        return measure_objects(plan.predictor, plan.data)
     if part == "train":
         from amsod_tools.bench.training import steps
 
