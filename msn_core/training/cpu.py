@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
+from unittest.mock import patch
 
 import torch
 from timm.layers import Attention
@@ -24,7 +27,17 @@ def flushing_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def avoid_slow_kernels(network: nn.Module) -> None:
+@contextmanager
+def muon_in_fp32() -> Iterator[None]:
+    """timm's Muon has no setting for its precision, and its bf16 is many times slower on a CPU that lacks bf16."""
+    muon = import_module("timm.optim.muon")
+    with patch.object(
+        muon, "zeropower_via_newtonschulz", partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
+    ):
+        yield
+
+
+def avoid_slow_bf16_kernels(network: nn.Module) -> None:
     for layer in network.modules():
         # A depthwise backward pass is seven times slower in bf16 than in fp32, and outweighs the rest of a step.
         if type(layer) is nn.Conv2d and layer.groups > 1:

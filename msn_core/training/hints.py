@@ -19,7 +19,7 @@ from msn_core.model.layers import resize
 from msn_core.model.weights import load_network
 from msn_core.sensors.files import read_picture
 from msn_core.sensors.prepare import check_picture, prepare
-from msn_core.training.cpu import avoid_slow_kernels
+from msn_core.training.cpu import avoid_slow_bf16_kernels
 
 HINTS = "hints.safetensors"
 CHANNELS = 96
@@ -40,8 +40,8 @@ def write_hints(
     if not pictures:
         raise InputError("teacher needs colour pictures, and no set has any")
     extractor, side = load_network(checkpoint).extractor.to(device), min(checkpoint.config.sizes.values())
-    if device.type == "cpu":
-        avoid_slow_kernels(extractor)
+    if torch.is_autocast_enabled("cpu"):
+        avoid_slow_bf16_kernels(extractor)
     backbone: Any = extractor.backbones[0]
 
     def look_at(path: Path) -> Tensor:

@@ -1,7 +1,9 @@
 """The training loop. Under torchrun, each process trains on its own batches."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from itertools import count, islice
 from pathlib import Path
 
@@ -21,7 +23,7 @@ from msn_core.model.msn import MSN
 from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_tensors, start_light_backbone
 from msn_core.sensors.view import Array
 from msn_core.training.batches import Tensors, as_tensors, collate
-from msn_core.training.cpu import avoid_slow_kernels, flushing_denormals
+from msn_core.training.cpu import avoid_slow_bf16_kernels, flushing_denormals, muon_in_fp32
 from msn_core.training.hints import HINTS, write_hints
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
@@ -71,8 +73,10 @@ class Trainer:
         if not start:
             fit_projections(self.network, scales)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if self.accelerator.device.type == "cpu":
-            avoid_slow_kernels(self.network)
+        on_cpu = self.accelerator.device.type == "cpu"
+        self._stepping = muon_in_fp32 if on_cpu and precision == "fp32" else nullcontext
+        if on_cpu and precision != "fp32":
+            avoid_slow_bf16_kernels(self.network)
         self.objective = Objective(self.network, recipe).to(self.accelerator.device)
         self.optimiser = make_optimiser(self.objective, recipe, scales)
         out.mkdir(parents=True, exist_ok=True)
@@ -83,7 +87,8 @@ class Trainer:
             self._save_state()  # It says whose the folder's other files are.
 
     @flushing_denormals()
-    def run(self, progress: Progress, *, compiled: bool, save_every: float) -> Checkpoint:
+    def run(self, progress: Progress, *, compiled: bool, save_every: float, deadline: float = math.inf) -> Checkpoint:
+        """With a `deadline` on the steady clock, a single process shortens its schedule so as to end by then."""
         recipe, accelerator, objective = self.recipe, self.accelerator, self.objective
         if recipe.teacher:
             self._load_hints(progress)
@@ -103,7 +108,12 @@ class Trainer:
         steps_per_epoch = sum(len(source.data.scenes) for source in self.sources) / scenes_per_step
         board = SummaryWriter(self.out, purge_step=self.step + 1) if accelerator.is_main_process else None
         saved_at, recent = time.monotonic(), None
+        planned, began = recipe.steps, (self.step, saved_at)
         while self.step < recipe.steps:
+            if deadline < math.inf and self.step > began[0]:
+                now = time.monotonic()
+                fitting = self.step + max(1, int((deadline - now) / (now - began[1]) * (self.step - began[0])))
+                self.recipe = recipe = recipe.model_copy(update={"steps": min(planned, fitting)})
             scenes = draw(self.step)
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * rate_factor(recipe, self.step, steps_per_epoch)
@@ -114,7 +124,8 @@ class Trainer:
             if self.step < recipe.light_steps:
                 for name, parameter in self.network.named_parameters():
                     parameter.grad = parameter.grad if name.startswith("light.") else None
-            optimiser.step()
+            with self._stepping():
+                optimiser.step()
             optimiser.zero_grad()
             self.step += 1
             recent = loss.item() if recent is None else 0.98 * recent + 0.02 * loss.item()
