@@ -4,9 +4,11 @@ Training measures the range of each layer's input, and the checkpoint keeps it, 
 """
 
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from msn_core.model.checkpoint import RANGES
@@ -43,23 +45,25 @@ def _ends(values: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def quantise(network: MSN, ranges: Mapping[str, Tensor]) -> None:
-    """Replace the layers, in place, by ones that export as int8. Low-rank changes must be folded in first."""
+def quantised(network: MSN, ranges: Mapping[str, Tensor], *, as_convolutions: bool) -> MSN:
+    """A copy whose layers export as int8. Low-rank changes must be folded in first."""
+    network, kind = deepcopy(network), _Int8Convolution if as_convolutions else _Int8Linear
     for name, layer in _linear_layers(network).items():
         parent, _, own = name.rpartition(".")
-        network.get_submodule(parent).register_module(own, _Int8Linear(layer, ranges[RANGES + name].float()))
+        network.get_submodule(parent).register_module(own, kind(layer, ranges[RANGES + name].float()))
+    return network
 
 
 class _Dequantise(torch.autograd.Function):
     """So that a graph holds its weights as bytes."""
 
     @staticmethod
-    def forward(context: Any, weights: Tensor, steps: Tensor) -> Tensor:
-        return weights * steps
+    def forward(context: Any, weights: Tensor, steps: Tensor, axis: int) -> Tensor:
+        return (weights.movedim(axis, -1) * steps).movedim(-1, axis)
 
     @staticmethod
-    def symbolic(graph: Any, weights: Any, steps: Any) -> Any:
-        return graph.op("DequantizeLinear", weights, steps, axis_i=1)
+    def symbolic(graph: Any, weights: Any, steps: Any, axis: int) -> Any:
+        return graph.op("DequantizeLinear", weights, steps, axis_i=axis)
 
 
 class _Int8Linear(nn.Module):
@@ -76,5 +80,19 @@ class _Int8Linear(nn.Module):
         self.gains, self.bias = nn.Buffer(1 / sizes), layer.bias
 
     def forward(self, values: Tensor) -> Tensor:
-        rounded = torch.fake_quantize_per_tensor_affine(values * self.gains, self.step, self.zero, 0, 255)
-        return rounded @ _Dequantise.apply(self.weights, self.steps) + self.bias
+        return self._rounded(values) @ _Dequantise.apply(self.weights, self.steps, 1) + self.bias
+
+    def _rounded(self, values: Tensor) -> Tensor:
+        return torch.fake_quantize_per_tensor_affine(values * self.gains, self.step, self.zero, 0, 255)
+
+
+class _Int8Convolution(_Int8Linear):
+    """The same sums. With only AVX2, OpenVINO's int8 convolution is twice as fast as its matrix product."""
+
+    def __init__(self, layer: nn.Linear, ends: Tensor) -> None:
+        super().__init__(layer, ends)
+        self.weights = nn.Buffer(self.weights.T.contiguous()[..., None, None])
+
+    def forward(self, values: Tensor) -> Tensor:
+        row = self._rounded(values)[:, None].permute(0, 3, 1, 2)
+        return F.conv2d(row, _Dequantise.apply(self.weights, self.steps, 0), self.bias).permute(0, 2, 3, 1)[:, 0]

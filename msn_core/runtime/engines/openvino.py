@@ -13,7 +13,7 @@ import numpy as np
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import LEVELS
 from msn_core.runtime.contract import trial_views
-from msn_core.runtime.engines.int8_check import int8_pays
+from msn_core.runtime.engines.int8_check import best_int8_form
 from msn_core.runtime.graphs.cache import Graphs
 from msn_core.runtime.quiet_openvino import ov
 from msn_core.sensors.view import Array, View
@@ -76,9 +76,9 @@ class OpenVinoEngine:
         self._files = Graphs(checkpoint)
         # Only a small encoder has a graph that skips coverage.
         self._small = {name for name in checkpoint.config.modalities if f"encode-{name}" in self._files}
-        self._int8 = self._check_int8()
+        self._form = self._choose_form()
         precision = self._settings["INFERENCE_PRECISION_HINT"].replace("f32", "fp32")
-        self.description = f"cpu (OpenVINO, {'int8 and ' * self._int8}{precision})"
+        self.description = f"cpu (OpenVINO, {'int8 and ' * bool(self._form)}{precision})"
         self._graphs: dict[str, _Graph] = {}
         finest = checkpoint.config.grids[0]
         self._all_seen = ov.Tensor(np.ones((1, 1, finest, finest), np.float32))
@@ -121,24 +121,25 @@ class OpenVinoEngine:
             loan.buffers.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
         return loan
 
-    def _check_int8(self) -> bool:
-        for camera, view in trial_views(self._checkpoint.config.sizes).items():
+    def _choose_form(self) -> str:
+        views = trial_views(self._checkpoint.config.sizes)
+        for camera, view in sorted(views.items(), key=lambda entry: len(entry[1].pixels)):  # The smallest is quickest.
             if f"encode-{camera}-partial-int8" in self._files:
                 read = functools.partial(self._read, f"encode-{camera}-partial")
-                return int8_pays(self._core, self._settings, read, view, self._files.folder)
-        return False
+                return best_int8_form(self._core, self._settings, read, view, self._files.folder)
+        return ""
 
     def _graph(self, name: str, *, small: bool = False) -> _Graph:
         if name not in self._graphs:
             # A small encoder's layers are too brief to share out well, so cameras run side by side.
             settings = self._settings | ({"INFERENCE_NUM_THREADS": max(1, self._threads // 2)} if small else {})
             self._graphs[name] = _Graph(
-                self._core, self._read(name, self._int8), settings, encodes=name.startswith("encode")
+                self._core, self._read(name, self._form), settings, encodes=name.startswith("encode")
             )
         return self._graphs[name]
 
-    def _read(self, name: str, int8: bool) -> Any:
-        name += "-int8" if int8 and f"{name}-int8" in self._files else ""
+    def _read(self, name: str, form: str) -> Any:
+        name += form if name + form in self._files else ""
         try:
             return self._core.read_model(self._files.read(name))
         except (RuntimeError, KeyError):

@@ -22,7 +22,9 @@ from msn_core.runtime.needs import require_torch
 log = logging.getLogger(__name__)
 
 # Raise it with any change to the graphs that msn_core.runtime.graphs.export writes.
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
+# The endings of a ViT's graphs in int8, and whether each has its linear layers as convolutions.
+INT8_FORMS = {"-int8": False, "-int8-convolutions": True}
 # The exporter's exit code when it cannot write.
 CANNOT_WRITE = 3
 

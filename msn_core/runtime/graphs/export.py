@@ -15,10 +15,10 @@ from torch import Tensor, nn
 from msn_core.errors import AmsodError
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import ModelConfig
-from msn_core.model.int8 import quantise
+from msn_core.model.int8 import quantised
 from msn_core.model.msn import MSN
 from msn_core.model.weights import load_network, load_ranges
-from msn_core.runtime.graphs.cache import CANNOT_WRITE
+from msn_core.runtime.graphs.cache import CANNOT_WRITE, INT8_FORMS
 from msn_core.runtime.graphs.halves import DecodeHalf, EncodeHalf, blank_input
 
 # A second encoder that skips coverage is a fifth faster for a small network, and only takes memory for a large one.
@@ -53,12 +53,13 @@ def write_halves(network: MSN, folder: Path) -> None:
 
 
 def write_int8(network: MSN, ranges: dict[str, Tensor], folder: Path) -> None:
-    """The ViT's encoders again. This changes the network."""
-    quantise(network, ranges)
-    for modality in network.config.modalities:
-        if modality not in network.config.light_cameras:
-            inputs = blank_input(network, modality)
-            write_onnx(EncodeHalf(network, modality), inputs, folder / f"encode-{modality}-partial-int8.onnx")
+    """The ViT's encoders again, in each form."""
+    for form, as_convolutions in INT8_FORMS.items():
+        rounded = quantised(network, ranges, as_convolutions=as_convolutions)
+        for modality in network.config.modalities:
+            if modality not in network.config.light_cameras:
+                inputs = blank_input(network, modality)
+                write_onnx(EncodeHalf(rounded, modality), inputs, folder / f"encode-{modality}-partial{form}.onnx")
 
 
 def main(model: str, config: str, folder: str) -> None:
