@@ -11,7 +11,7 @@ from msn_core.modalities import Subset, subsets_of
 from msn_core.objects.result import to_mask
 from msn_core.parallel import in_parallel
 from msn_core.runtime.predictor import Encoded, Predictor
-from msn_core.sensors.files import read_mask
+from msn_core.sensors.files import read_map, read_mask
 from msn_core.sensors.view import Array
 
 Files = Mapping[str, Path]
@@ -56,7 +56,7 @@ def score_maps(scenes: Iterable[Files]) -> Scores:
 
     def score(files: Files) -> Scores:
         truth = read_mask(files[MASK])
-        return Scores.of(cv2.resize(read_mask(files["map"]), (truth.shape[1], truth.shape[0])), truth)
+        return Scores.of(cv2.resize(read_map(files["map"]), (truth.shape[1], truth.shape[0])), truth)
 
     total = Scores()
     for found in in_parallel(score, scenes):
