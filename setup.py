@@ -26,6 +26,7 @@ setup(
         (f"{SHARE}/config/presets", glob("config/presets/*.yaml")),
     ],
     install_requires=[
+        "av>=14.1",
         "numpy>=1.21",
         "onnx",
         "opencv-python-headless>=4.11,<5",  # Earlier ones decode half a JPEG without complaint.

@@ -27,7 +27,7 @@ def write_masks(predictor: Predictor, stills: Sequence[Still], settings: Setting
 
     def write(still: Still) -> InputError | None:
         try:
-            result = run_job(predictor.stream(), _job(still.files, settings))
+            result = run_job(predictor.stream(), still_job(still.files, settings))
         except InputError as error:
             return error
         with still.outputs.writing(still.mask) as draft:
@@ -40,7 +40,7 @@ def write_masks(predictor: Predictor, stills: Sequence[Still], settings: Setting
     return in_parallel(write, stills)
 
 
-def _job(files: Mapping[str, Path], settings: Settings) -> Job:
+def still_job(files: Mapping[str, Path], settings: Settings) -> Job:
     frames = {}
     for name, path in files.items():
         picture, camera = read_picture(path), settings.cameras[name]

@@ -49,3 +49,12 @@ def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Itera
                 yield pending.popleft().result()
         for future in pending:
             yield future.result()
+
+
+def in_background(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each made in another thread while the caller works on the one before. None may be None."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

@@ -9,7 +9,7 @@ import numpy as np
 
 from amsod_ros.inputs.frames import Frame
 from amsod_ros.scheduling.pipeline import Delivery, run_job
-from amsod_tools.bags.writers import VideoWriter
+from amsod_tools.writers import VideoWriter
 from msn_core import Predictor
 from msn_core.modalities import Subset, subsets_of
 

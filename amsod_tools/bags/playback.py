@@ -68,16 +68,19 @@ class Playback:
         missing: The last transform of each kind that TF lacked.
     """
 
-    def __init__(self, bag: Bag, settings: Settings, stream: Stream) -> None:
+    def __init__(self, bag: Bag, settings: Settings) -> None:
         self.intake, self.unplaced = Intake(settings), 0
         self.missing: dict[Condition, Finding] = {}
-        self._bag, self._stream, self._locator = bag, stream, Locator()
+        self._bag, self._locator = bag, Locator()
         self._placer = Placer(self._locator.tree)
 
-    def deliveries(self, on_image: Callable[[], None], *, objects: bool) -> Iterator[Delivery]:
+    def jobs(self) -> Iterator[Job]:
+        return (self._locator.locate(job) for _, jobs in self._jobs(lambda: None) for job in jobs)
+
+    def deliveries(self, stream: Stream, on_image: Callable[[], None], *, objects: bool) -> Iterator[Delivery]:
         for now, jobs in self._jobs(on_image):
             for job in map(self._locator.locate, jobs):
-                result = run_job(self._stream, job)
+                result = run_job(stream, job)
                 if objects:
                     _ = result.seen  # Before the next frame, which may come while this one waits for TF.
                 self._placer.add(Delivery(job, result), now)

@@ -108,7 +108,7 @@ def _bag(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Runner:
     def run(subset: Subset) -> None:
         settings, output = settings_for(bag, {"active_modalities": subset}), folder / str(next(runs))
         with closing(BagWriter(output, sqlite=False)) as writer:
-            for delivery in Playback(bag, settings, stream).deliveries(lambda: None, objects=False):
+            for delivery in Playback(bag, settings).deliveries(stream, lambda: None, objects=False):
                 writer.write(delivery)
         shutil.rmtree(output)
 

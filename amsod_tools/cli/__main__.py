@@ -5,6 +5,7 @@ import typer
 
 from amsod_ros.dependencies import explain_missing
 from amsod_tools.cli import (
+    adapt,
     bag,
     bench,
     dataset,
@@ -36,6 +37,7 @@ for command in (
     doctor.doctor,
     replay.replay,
     dataset.dataset,
+    adapt.adapt,
     train.train,
     evaluate.evaluate,
     stress.stress,

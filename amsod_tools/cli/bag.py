@@ -19,6 +19,7 @@ from amsod_tools.cli.shared import (
     named,
     parameter_values,
 )
+from amsod_tools.writers import VIDEO_CODECS, JsonWriter, PngWriter, VideoWriter, Writer, writing
 from msn_core import InputError, Predictor
 
 Topic = Annotated[str | None, typer.Option(help="With no topic given, all are guessed.")]
@@ -51,7 +52,7 @@ def bag(
     from amsod_tools.bags.compare import Comparison
     from amsod_tools.bags.playback import Playback, settings_for
     from amsod_tools.bags.reader import Bag
-    from amsod_tools.bags.writers import VIDEO_CODECS, BagWriter, JsonWriter, PngWriter, VideoWriter, Writer, writing
+    from amsod_tools.bags.writers import BagWriter
 
     is_video, is_json = output.suffix.lower() in VIDEO_CODECS, output.suffix.lower() == ".jsonl"
     if compare and not is_video:
@@ -67,7 +68,7 @@ def bag(
     print("; ".join(f"{name} from {topic}" for name, topic in topics.items()), flush=True)
     predictor = Predictor(settings.model, settings.device, threads=settings.threads)
     check_modalities(topics, predictor.modalities)
-    playback = Playback(source, settings, predictor.stream())
+    playback = Playback(source, settings)
     total, read, masks = sum(source.topics[topic][1] for topic in topics.values()), count(1), 0
     with writing(output), ProgressBar() as progress:
         writer: Writer
@@ -79,7 +80,8 @@ def bag(
             writer = PngWriter(output) if form is Format.png else BagWriter(output, sqlite=form is Format.sqlite)
         with closing(writer):
             objects = is_json or (is_video and not compare)
-            for delivery in playback.deliveries(lambda: progress("frames", next(read), total), objects=objects):
+            stream = predictor.stream()
+            for delivery in playback.deliveries(stream, lambda: progress("frames", next(read), total), objects=objects):
                 writer.write(delivery)
                 masks += 1
     problems = list(source.damage.values())

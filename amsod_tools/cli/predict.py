@@ -4,43 +4,64 @@ from typing import Annotated, Any
 
 import typer
 
-from amsod_ros.config.settings import cameras_of, make_settings
+from amsod_ros.config.settings import Settings, cameras_of, make_settings
+from amsod_ros.scheduling.pipeline import Delivery, run_job
 from amsod_tools.cli.shared import (
     MaybeDevice,
     MaybeModel,
     ParamsFile,
-    Pictures,
     ProgressBar,
     check_modalities,
     complain,
     named,
     parameter_values,
 )
+from amsod_tools.clips import clip_writer
 from amsod_tools.overwriting import Outputs, deciding
 from amsod_tools.stills import Still, write_masks
+from amsod_tools.videos import Video, is_video, video_jobs
 from msn_core import InputError, Predictor
 from msn_core.data.folders import SUFFIXES, Pairing, pair_folders
 
+Source = Annotated[Path | None, typer.Option(help="A picture, a folder of them, or a video.")]
+
 
 def predict(
-    output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the masks; for one scene, also a .png.")],
-    rgb: Pictures = None,
-    depth: Pictures = None,
-    thermal: Pictures = None,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", help="A folder for the masks; for one scene a .png; for a video a .mp4, .avi or .jsonl."
+        ),
+    ],
+    rgb: Source = None,
+    depth: Source = None,
+    thermal: Source = None,
     other: Annotated[list[str] | None, typer.Option(help="NAME=PATH, for a model with more modalities.")] = None,
     model: MaybeModel = None,
     device: MaybeDevice = None,
     overlay: Annotated[bool, typer.Option("--overlay", help="Also write <stem>_overlay.png.")] = False,
     params_file: ParamsFile = None,
 ) -> None:
-    """Write a PNG mask for each scene, named by its stem. Folders are paired by stem."""
+    """Write a PNG mask for each scene, named by its stem. Folders are paired by stem, and videos by time."""
     given = {"rgb": rgb, "depth": depth, "thermal": thermal}
     given |= {name: Path(path) for name, path in named(other, "--other").items()}
     sources = {name: path for name, path in given.items() if path}
-    scenes, problems = _find_scenes(sources)
+    _check_exist(sources)
     values = parameter_values(params_file, {"model": model, "device": device})
     settings = make_settings(values, cameras_of(values))
-    stills = _stills(scenes, output, deciding(values), overlay=overlay)
+    if any(map(is_video, sources.values())):
+        _predict_videos(sources, output, settings, deciding(values), overlay=overlay)
+    else:
+        _predict_stills(sources, output, settings, deciding(values), overlay=overlay)
+
+
+def _predict_stills(
+    sources: dict[str, Path], output: Path, settings: Settings, options: dict[str, Any], *, overlay: bool
+) -> None:
+    if is_video(output) or output.suffix.lower() == ".jsonl":
+        raise InputError(f"{output} needs a video as the input; for pictures, name a folder or a .png")
+    scenes, problems = _find_scenes(sources)
+    stills = _stills(scenes, output, options, overlay=overlay)
     if output.is_dir() and any(path.is_dir() for path in sources.values()):
         _check_not_a_set(output, stills)
     for problem in problems:
@@ -62,12 +83,40 @@ def predict(
         raise typer.Exit(1)
 
 
-def _find_scenes(sources: dict[str, Path]) -> Pairing:
+def _predict_videos(
+    sources: dict[str, Path], output: Path, settings: Settings, options: dict[str, Any], *, overlay: bool
+) -> None:
+    if not all(map(is_video, sources.values())):
+        raise InputError("give a video for every camera, or pictures for every camera, not a mix")
+    check_modalities(sources, list(settings.cameras))
+    videos, written = {name: Video(path) for name, path in sources.items()}, 0
+    first, write = (
+        next(iter(videos.values())),
+        clip_writer(output, Outputs("predict", sources, options), overlay=overlay),
+    )
+    predictor = Predictor(settings.model, settings.device, threads=settings.threads)
+    check_modalities(sources, predictor.modalities)
+    start, stream = time.perf_counter(), predictor.stream()
+    with ProgressBar() as progress:
+        deliveries = (Delivery(job, run_job(stream, job)) for job in video_jobs(videos, settings))
+        for written, _ in enumerate(write(deliveries, first.rate), 1):
+            progress("predicting", written, first.count)
+    print(f"wrote {written} frame(s) to {output} in {time.perf_counter() - start:.1f} s, on {predictor.device}")
+    for problem in (problems := [video.damage for video in videos.values() if video.damage]):
+        complain(problem)
+    if problems:
+        raise typer.Exit(1)
+
+
+def _check_exist(sources: dict[str, Path]) -> None:
     if not sources:
-        raise InputError("no picture was given; pass --rgb, --depth or --thermal, with a file or a folder")
+        raise InputError("no picture was given; pass --rgb, --depth or --thermal, with a picture, a folder or a video")
     for path in sources.values():
         if not path.exists():
             raise InputError(f"{path} does not exist")
+
+
+def _find_scenes(sources: dict[str, Path]) -> Pairing:
     if all(path.is_dir() for path in sources.values()):
         return pair_folders(sources)
     if any(path.is_dir() for path in sources.values()):

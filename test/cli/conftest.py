@@ -23,7 +23,8 @@ def amsod(monkeypatch, capfd, predictor):
         with pytest.raises(SystemExit) as stopped:
             main()
         out, errors = capfd.readouterr()
-        return Outcome(stopped.value.code, out, errors.splitlines())
+        complaints = [line for line in errors.splitlines() if not line.startswith("using the model ")]
+        return Outcome(stopped.value.code, out, complaints)
 
     return run
 
