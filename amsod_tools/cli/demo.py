@@ -11,6 +11,7 @@ from amsod_ros.inputs.decode import decode_raw
 from amsod_tools.cli.shared import Device, Model, markdown_table
 from amsod_tools.overwriting import Outputs
 from msn_core.modalities import parse_subset
+from msn_core.runtime.auto import choices
 from msn_core.sensors.view import Array
 
 FRAMES_PER_SUBSET, ANIMATION_SIZE = 8, (400, 300)
@@ -33,6 +34,9 @@ def demo(
     outputs = Outputs("demo")
     outputs.check(output)
     isolate()
+    model, reason = next(choices(model, device))  # The node's `auto` would step down on a slow machine.
+    if reason:
+        print(f"using the model {model}: {reason}", flush=True)
     print("cameras: real colour and depth at 640x480, 30 Hz; simulated thermal at 160x120, 9 Hz", flush=True)
     rows, frames = [], []
     with (
