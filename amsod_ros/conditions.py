@@ -17,6 +17,7 @@ class Level(IntEnum):
 OK, WARN, ERROR = Level
 _OFFSET = "clock offset: {topic} is stamped {seconds:.2f} s {side} {reference}; "
 _SET_OFFSET = "; if its clock is off by a fixed amount, set {camera}.time_offset to {time_offset:.2f}"
+_FIX = "correct {camera}.time_offset, or raise sync.max_lag if it is delivered late"
 _UNALIGNED = "{camera} ({frame}) may not line up with {reference} ({reference_frame}); "
 
 
@@ -39,6 +40,10 @@ class Condition(Enum):
     UNSTAMPED = WARN, "the stamps on {topic} stand still (clock offset {offset:.2f} s); pairing by arrival time"
     LATE = WARN, _OFFSET + "trusting its stamps" + _SET_OFFSET
     WRONG_CLOCK = WARN, _OFFSET + "pairing by arrival time" + _SET_OFFSET
+    UNMATCHED = (
+        WARN,
+        "{topic} is not in use: no frame of it matches {reference} in time (offset {offset:.2f} s); " + _FIX,
+    )
     BAD_INFO = WARN, "ignoring the camera_info of {camera}: {cause}"
     POSE_UNUSED = WARN, "{camera}.pose has no effect until both {camera} and {reference} have a camera_info"
     NO_POSE = OK, "{camera} is taken to sit where {reference} does; set {camera}.pose for an exact fit"
@@ -53,6 +58,12 @@ class Condition(Enum):
         "or give both a camera_info and set {camera}.pose",
     )
 
+    NO_LENS = (
+        WARN,
+        "objects have no positions: {camera} has no usable camera_info; publish one or set {camera}.info_file",
+    )
+    NOT_METRIC = WARN, "objects have no positions from {camera}: {cause}; send raw depth, or check {camera}.scale"
+
     UNCONFIGURED = OK, "unconfigured"
     INACTIVE = OK, "inactive"
     PAUSED = OK, "paused: active_modalities is empty"
@@ -60,6 +71,7 @@ class Condition(Enum):
     RUNNING = OK, "using {cameras}"
     IDLE = OK, "idle: the network runs {when}"
     NOT_IN_MODEL = WARN, "this model was not trained for {cameras}, which is left out"
+    STRAYS = WARN, "leaving out {cameras}, whose view is wider or narrower than {reference}'s; align or calibrate them"
     REFUSED = ERROR, "{cause}; still running {model}"
     FAILED = ERROR, "inference failed, and will be tried again: {cause}"
     STUCK = ERROR, "one inference has taken over {seconds:g} s; check the device"

@@ -10,7 +10,7 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -55,6 +55,39 @@ class Outputs:
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror or error}") from None
 
+    def check_whole(self, path: Path) -> None:
+        """As `check`, for an output that is a file or all of a folder."""
+        if not path.is_dir():
+            self.check(path)
+        elif any(path.iterdir()):
+            keeper = self._keeper(path)
+            if not (keeper and keeper[1].stat().st_size and keeper[0].wrote(keeper[1])):
+                raise refusal(path)
+
+    @contextmanager
+    def recording(self, path: Path) -> Iterator[None]:
+        """For a long job that writes a file or fills a folder in place, so that what it has done outlasts a stop."""
+        self.check_whole(path)
+        for old in list(path.iterdir()) if path.is_dir() else [path.resolve()] * path.is_file():
+            old.unlink()
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Without its seal, the output is only refused next time.
+                if path.is_file():
+                    self.seal(path)
+                elif path.is_dir() and (keeper := self._keeper(path)):
+                    keeper[0].seal(keeper[1])
+
+    def _keeper(self, folder: Path) -> "tuple[Outputs, Path] | None":
+        """A folder's seal is in its last PNG or YAML file, whose job takes in all the other files."""
+        files = sorted(folder.iterdir())
+        keeper = max((file for file in files if file.suffix in (".png", ".yaml")), default=None)
+        if not keeper or not all(file.is_file() for file in files):
+            return None
+        others = {file.name: _digest(file, file.stat().st_size) for file in files if file != keeper}
+        return Outputs(self._job, others), keeper
+
     def write_text(self, path: Path, text: str) -> None:
         with self.writing(path) as draft:
             draft.write_text(text, encoding="utf-8")
@@ -80,7 +113,7 @@ class Outputs:
             return file.read(length) == self._seal(path, start)
 
     def _seal(self, path: Path, length: int) -> bytes:
-        return _wrap(digest(path, length, self._job), path.suffix.lower())
+        return _wrap(_digest(path, length, self._job), path.suffix.lower())
 
 
 def refusal(path: Path) -> InputError:
@@ -90,7 +123,7 @@ def refusal(path: Path) -> InputError:
     )
 
 
-def digest(path: Path, length: int, salt: bytes = b"") -> bytes:
+def _digest(path: Path, length: int, salt: bytes = b"") -> bytes:
     """Of a file's first `length` bytes."""
     hashed = hashlib.sha256(salt)
     with path.open("rb") as file:

@@ -12,7 +12,7 @@ from amsod_ros.scheduling.pipeline import run_job
 from amsod_tools.overwriting import Outputs
 from msn_core import InputError, Predictor
 from msn_core.parallel import in_parallel
-from msn_core.sensors.files import read_picture, write_png
+from msn_core.sensors.files import read_together, write_png
 
 
 class Still(NamedTuple):
@@ -42,10 +42,11 @@ def write_masks(predictor: Predictor, stills: Sequence[Still], settings: Setting
 
 def still_job(files: Mapping[str, Path], settings: Settings) -> Job:
     frames = {}
-    for name, path in files.items():
-        picture, camera = read_picture(path), settings.cameras[name]
+    for name, stored in read_together(files).items():
+        camera = settings.cameras[name]
         try:
-            frames[name] = Frame(name, for_camera(camera.kind, picture, camera.scale), stamp=0, arrival=0)
+            picture = for_camera(camera.kind, stored.upright, camera.scale, lossy=stored.lossy)
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{files[name]}: {error}") from None
+        frames[name] = Frame(name, picture, stamp=0, arrival=0)
     return Job(frames, 0, settings, lenses={})

@@ -54,7 +54,7 @@ class JsonWriter:
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("x", encoding="utf-8")
+        self._file = path.open("w", encoding="utf-8")
 
     def write(self, delivery: Delivery) -> None:
         print(as_json(delivery), file=self._file)

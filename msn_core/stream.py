@@ -15,6 +15,7 @@ from msn_core.objects.options import Options
 from msn_core.objects.result import Result
 from msn_core.objects.scene import GRID, Scene
 from msn_core.sensors.calibration import Calibration, Placement
+from msn_core.sensors.overlap import Overlap
 from msn_core.sensors.rig import Rig
 from msn_core.sensors.view import Array, shrink
 
@@ -40,7 +41,7 @@ class Stream:
         self._features: dict[str, Any] = {}
         self._sources: Mapping[str, Hashable] = {}  # The frame and the geometry behind each camera's features.
         self._colour_size: tuple[int, int] | None = None
-        self._history = History()
+        self._history, self._overlap = History(), Overlap()
 
     def __call__(self, *, stamp: float | None = None, pose: Array | None = None, **pictures: Array | None) -> Result:
         """The result for pictures that were taken together, at `stamp` seconds. They are as a `Predictor` takes them.
@@ -84,6 +85,7 @@ class Stream:
         self._features, self._sources = {name: self._features[name] for name in unchanged}, sources
         encoded = tuple(name for name in cameras if name not in self._features)
         raw = self._model.infer(rig, cameras, self._features)
+        whole.strays, cameras = rig.strays, tuple(name for name in cameras if name not in rig.strays)
         milliseconds = (time.perf_counter() - start) * 1000
         view = self._features[rig.reference].view if rig.reference in self._features else rig.view(rig.reference, GRID)
         scene = Scene(rig, window_of(crop, whole.size), shrink(view.pixels, GRID), stamp, pose)
@@ -96,6 +98,7 @@ class Stream:
         if self._colour_size and pictures.get(COLOUR) is None:
             calibration[COLOUR] = replace(calibration.get(COLOUR, Placement()), size=self._colour_size)
         rig = self._model.rig(pictures, calibration)
+        rig.overlap = self._overlap
         if COLOUR in rig.pictures:
             self._colour_size = rig.size_of(COLOUR)
         return rig

@@ -20,6 +20,7 @@ from msn_core.runtime.select import check_device
 from msn_core.sensors.calibration import Placement
 from msn_core.sensors.files import read_mask
 from msn_core.sensors.ignore import IgnoreMask
+from msn_core.sensors.intrinsics import Intrinsics
 from msn_core.sensors.lens import Lens
 
 TRANSPORTS = ("raw", "compressed", "compressedDepth")
@@ -44,6 +45,12 @@ def _frame(value: Any) -> str:
 def base_topic(topic: str) -> str:
     """An image topic without its transport's name."""
     return re.sub(r"/compressed(Depth)?$", "", topic)
+
+
+def is_rectified(topic: str) -> bool:
+    """By a whole word in the last two parts of its name, as in image_rect_color, rect/image and imageRectified."""
+    words = re.findall(r"[A-Z]?[a-z]+", "/".join(base_topic(topic).split("/")[-2:]))
+    return any(word.lower() in ("rect", "rectified", "undistorted") for word in words)
 
 
 def load_message_filters() -> Any:
@@ -98,14 +105,26 @@ class CameraSettings:
         return self.kind, self.image_topic, self.time_offset
 
     def placement(self, camera: str, files: Files) -> Placement:
-        def held(parameter: str, read: Callable[[Path], Any]) -> Any:
-            path = getattr(self, parameter)
-            if path and (f"{camera}.{parameter}", path) not in files:
-                files[f"{camera}.{parameter}", path] = read(Path(path).expanduser())
-            return files.get((f"{camera}.{parameter}", path))
+        ignore = self._held(camera, files, "ignore_mask", lambda path: IgnoreMask(read_mask(path)))
+        intrinsics = self.intrinsics(camera, files)
+        lens = Lens.of(intrinsics, rectified=is_rectified(self.topic)) if intrinsics else None
+        return Placement(lens, self.pose, self.homography, ignore=ignore, in_metres=bool(self.scale))
 
-        ignore = held("ignore_mask", lambda path: IgnoreMask(read_mask(path)))
-        return Placement(held("info_file", Lens.from_file), self.pose, self.homography, ignore=ignore)
+    def intrinsics(self, camera: str, files: Files) -> Intrinsics | None:
+        return self._held(camera, files, "info_file", _read_intrinsics)
+
+    def _held(self, camera: str, files: Files, parameter: str, read: Callable[[Path], Any]) -> Any:
+        path = getattr(self, parameter)
+        if path and (f"{camera}.{parameter}", path) not in files:
+            files[f"{camera}.{parameter}", path] = read(Path(path).expanduser())
+        return files.get((f"{camera}.{parameter}", path))
+
+
+def _read_intrinsics(path: Path) -> Intrinsics:
+    """Checked both ways, since a remapping decides later whether the pictures are rectified."""
+    for rectified in (False, True):
+        Lens.from_file(path, rectified=rectified)
+    return Intrinsics.from_file(path)
 
 
 @dataclass(frozen=True)
@@ -131,6 +150,7 @@ class WorkspaceSettings(Workspace):
 class Settings:
     cameras: dict[str, CameraSettings]
     placements: dict[str, Placement]
+    intrinsics: dict[str, Intrinsics]  # Of the cameras with an info_file.
     sync: SyncSettings
     workspace: WorkspaceSettings
     active_modalities: tuple[str, ...] = _parameter([], "The cameras to use. An empty list pauses.")
@@ -222,13 +242,20 @@ def make_settings(values: Mapping[str, Any], kinds: Kinds = USUAL_KINDS, files: 
         return {name.rpartition(".")[2]: value for name, value in read.items() if name.rpartition(".")[0] == prefix}
 
     cameras, placements = {name: CameraSettings(**group(name)) for name in kinds}, {}
+    files = {} if files is None else files
     for name, camera in cameras.items():
         try:
-            placements[name] = camera.placement(name, {} if files is None else files)
+            placements[name] = camera.placement(name, files)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+    intrinsics = {name: found for name, camera in cameras.items() if (found := camera.intrinsics(name, files))}
     return Settings(
-        cameras, placements, SyncSettings(**group("sync")), WorkspaceSettings(**group("workspace")), **group("")
+        cameras,
+        placements,
+        intrinsics,
+        SyncSettings(**group("sync")),
+        WorkspaceSettings(**group("workspace")),
+        **group(""),
     )
 
 

@@ -9,7 +9,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from amsod_ros.conditions import Report
-from amsod_ros.inputs.findings import camera_report
+from amsod_ros.inputs.findings import camera_report, positions_finding
 from amsod_ros.inputs.intake import Intake
 from amsod_ros.inputs.job import Job
 from amsod_ros.inputs.subscriptions import Subscriptions
@@ -27,15 +27,18 @@ class Cameras:
 
     def subscribe(self) -> None:
         """To the cameras that are active in the intake's settings, and to no others."""
+        topics = [camera.base_topic for camera in self._intake.settings.cameras.values()]
+        self._intake.resolved = {topic: self._node.resolve_topic_name(topic) for topic in topics}
         self._subscriptions.configure(self._intake.settings)
 
     def tick(self, now: float) -> dict[str, Report]:
         """Follow the publishers' changes, and report on each active camera."""
         self._subscriptions.refresh()
-        return {
+        reports = {
             name: camera_report(self._intake, name, self._subscriptions.link(name, now), now)
             for name in self._intake.settings.active_modalities
         }
+        return reports | ({"positions": Report(finding)} if (finding := positions_finding(self._intake)) else {})
 
     def close(self) -> None:
         self._subscriptions.close()

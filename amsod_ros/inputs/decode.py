@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from msn_core.errors import InputError
-from msn_core.sensors.depth import to_metres
-from msn_core.sensors.files import decode_picture
+from msn_core.sensors.depth import rescale
+from msn_core.sensors.files import decode_picture, is_lossy
 from msn_core.sensors.prepare import check_picture, check_size, handling
 from msn_core.sensors.view import Array
 
@@ -55,15 +55,21 @@ _OTHER_CODECS = re.compile(r"rvl|zstd|h\.?26[45]|hevc|theora|vp[89]|av1|ffmpeg")
 
 def decode_message(kind: str, message: Any, scale: float = 0.0) -> Array:
     """An Image or CompressedImage as `msn_core` takes it."""
-    return for_camera(kind, decode_raw(message) if hasattr(message, "encoding") else decode_compressed(message), scale)
+    picture = decode_raw(message) if hasattr(message, "encoding") else decode_compressed(message)
+    return for_camera(kind, picture, scale, lossy=came_lossy(message))
 
 
-def for_camera(kind: str, picture: Array, scale: float) -> Array:
-    """Check that a picture suits its kind of camera. `scale` is metres for each unit of depth, or 0 for the usual."""
+def came_lossy(message: Any) -> bool:
+    return not hasattr(message, "encoding") and is_lossy(memoryview(message.data))
+
+
+def for_camera(kind: str, picture: Array, scale: float, *, lossy: bool = False) -> Array:
+    """Check that a picture suits its kind of camera. `scale` is metres for each unit of depth, or 0 for the usual.
+
+    A lossy codec smears distances across edges and into holes, so its depth stays in 8 bits, which are never metric.
+    """
     picture = handling(kind).trim(check_picture(kind, picture))
-    if not scale:
-        return picture
-    return to_metres(picture) * np.float32(scale if picture.dtype.kind == "f" else scale * 1000)
+    return rescale(picture, scale) if scale and not lossy else picture
 
 
 def stamp_seconds(header: Any) -> float:

@@ -1,13 +1,19 @@
 """How each camera is doing. The node and `amsod doctor` judge clocks and alignment by the same rules."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from amsod_ros.conditions import Condition, Finding, Level, Report
 from amsod_ros.inputs.camera_info import calibrate
+from amsod_ros.inputs.frames import Frame
 from amsod_ros.inputs.health import State, silence_limit
 from amsod_ros.inputs.intake import Intake
+from amsod_ros.inputs.job import frame_id, frames_differ
 from msn_core import Placement
 from msn_core.modalities import Kind
+from msn_core.sensors.calibration import lends_lens
+from msn_core.sensors.judge import judge_lens, judge_unit
 
 # Discovery and a driver's first frame take a while; until then, nothing is wrong.
 DISCOVERY_SECONDS, FIRST_FRAME_SECONDS = 2.0, 2.5
@@ -31,6 +37,25 @@ class Mounting(NamedTuple):
     kind: Kind
     frame_id: str
     placement: Placement
+    lens_fault: str = ""  # Why its calibration is set aside.
+    depth_fault: str = ""  # Why its depth gives no distances.
+
+    @classmethod
+    def judged(cls, frame: Frame, kind: Kind, placement: Placement, lens_fault: str = "") -> "Mounting":
+        """With what the rig will make of this frame and placement."""
+        height, width = frame.picture.shape[:2]
+        if placement.lens:
+            lens, lens_fault = judge_lens(placement.lens, (width, height))
+            placement = replace(placement, lens=lens)
+        depth_fault = ""
+        if kind == "depth":
+            unit = judge_unit(frame.picture, stated=placement.in_metres)
+            depth_fault = "it came as a JPEG, which holds no distances" if frame.lossy else unit.cause
+        return cls(frame.camera, kind, frame_id(frame), placement, lens_fault, depth_fault)
+
+    @property
+    def bad_info(self) -> Finding | None:
+        return Condition.BAD_INFO.of(camera=self.camera, cause=self.lens_fault) if self.lens_fault else None
 
 
 def camera_report(intake: Intake, camera: str, link: Link, now: float) -> Report:
@@ -38,7 +63,7 @@ def camera_report(intake: Intake, camera: str, link: Link, now: float) -> Report
     flowing = feed.last is not None and now - feed.last.arrival < max(1.0, silence_limit(feed.arrival_period))
     values = {
         "topic": link.topic,
-        "in_use": str(camera in intake.matcher.in_use).lower(),
+        "in_use": str(camera in intake.matcher.fused).lower(),
         "rate_hz": f"{1 / feed.arrival_period if flowing and feed.measured else 0:.1f}",
         "clock_offset_s": f"{feed.offset:.3f}",
         "frames": str(health.frames),
@@ -58,17 +83,49 @@ def judge_clock(camera: str, topic: str, reference: str, offset: float, added: f
 
 def judge_alignment(own: Mounting, reference: Mounting) -> Finding | None:
     """None if the two line up, or are registered."""
-    placements, frames = (own.placement, reference.placement), {own.frame_id, reference.frame_id}
+    placements = own.placement, reference.placement
     if own.camera == reference.camera or any(placement.homography for placement in placements):
         return None
     facts = {"camera": own.camera, "reference": reference.camera}
-    apart = len(frames - {""}) == 2
+    apart = frames_differ(own.frame_id, reference.frame_id)
     if all(placement.lens for placement in placements):
         return Condition.NO_POSE.of(**facts) if apart and not own.placement.pose else None
     if own.placement.pose:
         return Condition.POSE_UNUSED.of(**facts)
     condition = Condition.UNALIGNED_DEPTH if own.kind == "depth" else Condition.UNALIGNED
     return condition.of(frame=own.frame_id, reference_frame=reference.frame_id, **facts) if apart else None
+
+
+def judge_positions(cameras: Sequence[Mounting]) -> Finding | None:
+    """Why these cameras, the reference first, give objects no positions although one of them is a depth camera."""
+    depths = [one for one in cameras if one.kind == "depth"]
+    if not depths:
+        return None
+    if all(one.depth_fault for one in depths):
+        return Condition.NOT_METRIC.of(camera=depths[0].camera, cause=depths[0].depth_fault)
+    reference = cameras[0]
+    if reference.placement.lens or any(lends_lens(one.placement, reference.placement) for one in depths):
+        return None
+    return Condition.NO_LENS.of(camera=reference.camera)
+
+
+def judge_geometry(cameras: Sequence[Mounting]) -> list[Finding]:
+    """Each calibration that is set aside, and why there are no positions."""
+    return list(filter(None, [*(camera.bad_info for camera in cameras), judge_positions(cameras)]))
+
+
+def geometry_findings(intake: Intake) -> list[Finding]:
+    return judge_geometry([_mounting(intake, name) for name in intake.matcher.fused])
+
+
+def positions_finding(intake: Intake) -> Finding | None:
+    """None for the first moments, since a camera_info may be found later than its pictures."""
+    matcher = intake.matcher
+    if any(
+        matcher.health[name].frames * matcher.feeds[name].arrival_period < DISCOVERY_SECONDS for name in matcher.fused
+    ):
+        return None
+    return judge_positions([_mounting(intake, name) for name in matcher.fused])
 
 
 def _absence(intake: Intake, camera: str, link: Link) -> Finding:
@@ -91,16 +148,18 @@ def _presence(intake: Intake, camera: str, topic: str) -> Finding:
         return doubt.of(topic=topic, use="still used, as no camera is better" if camera in in_use else "left out")
     if feed.unstamped and len(in_use) > 1:
         return Condition.UNSTAMPED.of(topic=topic, offset=feed.offset)
+    if camera in in_use and camera not in intake.matcher.fused:
+        return Condition.UNMATCHED.of(camera=camera, topic=topic, reference=in_use[0], offset=feed.offset)
     if in_use and (feed.distrusted or feed.off_clock):
         added = intake.settings.cameras[camera].time_offset
         return judge_clock(camera, topic, in_use[0], feed.offset, added, trusted=not feed.distrusted)
-    if camera in intake.lens_errors:
-        return Condition.BAD_INFO.of(camera=camera, cause=intake.lens_errors[camera])
-    alignment = judge_alignment(_mounting(intake, camera), _mounting(intake, in_use[0])) if in_use else None
+    if bad_info := (own := _mounting(intake, camera)).bad_info:
+        return bad_info
+    alignment = judge_alignment(own, _mounting(intake, in_use[0])) if in_use else None
     return alignment if alignment and alignment.level > Level.OK else Condition.RECEIVING.of(topic=topic)
 
 
 def _mounting(intake: Intake, camera: str) -> Mounting:
-    last, placement = intake.matcher.feeds[camera].last, calibrate(intake.settings, intake.lenses, camera)
-    frame_id = last.header.frame_id if last and last.header else ""
-    return Mounting(camera, intake.settings.cameras[camera].kind, frame_id, placement)
+    last, placement = intake.matcher.feeds[camera].last, calibrate(intake.settings, intake.known_lenses, camera)
+    assert last
+    return Mounting.judged(last, intake.settings.cameras[camera].kind, placement, intake.lens_errors.get(camera, ""))

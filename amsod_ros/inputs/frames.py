@@ -14,6 +14,7 @@ class Frame:
     stamp: float  # Seconds on the camera's own clock, with its time_offset added.
     arrival: float  # Seconds on a steady clock.
     header: Any = None
+    lossy: bool = False  # It came as a JPEG.
     serial: int = field(default_factory=count().__next__)
 
 

@@ -8,7 +8,7 @@ from pytransform3d.rotations import euler_from_matrix
 
 from amsod_ros.conditions import Condition, Finding
 from amsod_ros.inputs.frames import Frame
-from amsod_ros.inputs.job import Job, frame_id
+from amsod_ros.inputs.job import Job, frame_id, frames_differ
 from amsod_ros.inputs.transforms import NoTransformError, TransformTree
 from msn_core.modalities import COLOUR
 from msn_core.sensors.view import Array
@@ -35,7 +35,7 @@ class Locator:
         anchor = self._colour or job.reference
         for name, frame in job.frames.items():
             own = calibration[name]
-            if own.pose or own.homography or not own.lens or len({frame_id(frame), frame_id(anchor)} - {""}) < 2:
+            if own.pose or own.homography or not own.lens or not frames_differ(frame_id(frame), frame_id(anchor)):
                 continue
             try:
                 between = self.tree.lookup(frame_id(anchor), frame_id(frame), job.reference.stamp, STALE_SECONDS)

@@ -18,6 +18,8 @@ START_GRACE = 0.04
 PAUSE = 0.15
 # A camera with a time_offset has the right clock, so it is waited for this long even if max_lag is less.
 TRUSTED_LAG = 2.0
+# A camera that has been in no set for this long is not in use, however well its frames come.
+UNMATCHED_SECONDS = 1.0
 
 
 class Policy(Protocol):
@@ -41,6 +43,9 @@ class Matcher:
         self.preferred: Subset = ()
         self.in_use: Subset = ()
         self.epoch = 0
+        self._missed: dict[
+            str, tuple[float, float]
+        ] = {}  # The first and the last of the sets that a camera is missing from.
         self._reference = ""
         self._last_stamp = self._jumped_at = self._hold_until = -math.inf
         self._settings, self._policy = settings, self._make_policy(settings)
@@ -48,6 +53,12 @@ class Matcher:
     @property
     def deadline(self) -> float:
         return self._hold_until if self._hold_until > -math.inf else self._policy.deadline if self.in_use else math.inf
+
+    @property
+    def fused(self) -> Subset:
+        """Those of `in_use` whose frames do get into the sets."""
+        lost = [name for name, (first, last) in self._missed.items() if last - first > UNMATCHED_SECONDS]
+        return tuple(name for name in self.in_use if name not in lost)
 
     @property
     def usable(self) -> Subset:
@@ -78,9 +89,11 @@ class Matcher:
         sets = self._jump(frame) if feed.last and frame.stamp < feed.last.stamp else []
         self.health[frame.camera].add(frame, feed.last)
         feed.add(frame)
+        witness = self.health[frame.camera]
         for name, health in self.health.items():
-            if name != frame.camera and health.live:
-                health.watch(frame, self.health[frame.camera].kind, self.feeds[name].arrival_period)
+            if name != frame.camera and health.live and not witness.blank:
+                vouched = any(self._still_together(name, other) for other in self.health.keys() - {name, frame.camera})
+                health.watch(frame, witness.kind, self.feeds[name].arrival_period, vouched=vouched)
         self._choose()
         self._measure_offset(frame)
         sets += self.poll(now)
@@ -95,12 +108,20 @@ class Matcher:
         sets = []
         for frames in self._policy.match(self.in_use, now) if self.in_use else ():
             reference = frames[self.in_use[0]]
+            missing, arrival = [name for name in self.in_use if name not in frames], reference.arrival
+            self._missed = {name: (self._missed.get(name, (arrival,))[0], arrival) for name in missing}
             repeats = self.feeds[reference.camera].unstamped and reference.stamp == self._last_stamp
             complete = len(frames) == len(active) and all(self.health[name].state is State.OK for name in active)
             if (reference.stamp > self._last_stamp or repeats) and (complete or not self._settings.require_all):
                 self._last_stamp = reference.stamp
                 sets.append(FrameSet(frames, self.epoch))
         return sets
+
+    def _still_together(self, camera: str, other: str) -> bool:
+        """Whether another camera that sees the scene repeats its picture too, and neither has seen the other change."""
+        own, theirs = self.health[camera], self.health[other]
+        sees = theirs.live and not (theirs.blank or theirs.dark)
+        return sees and theirs.still_since is not None and camera not in theirs.moved and other not in own.moved
 
     def _make_policy(self, settings: Settings) -> Policy:
         if settings.sync.policy == "message_filters":

@@ -54,6 +54,11 @@ class Scheduler:
     def close(self) -> None:
         self._worker.stop(timeout=1.0)
 
+    @property
+    def _used(self) -> tuple[str, ...]:
+        fused = self._intake.matcher.fused
+        return fused[:1] + tuple(name for name in fused[1:] if name not in self._worker.strays[1])
+
     def _choose_cameras(self, now: float) -> None:
         matcher, settings, chooser = self._intake.matcher, self._intake.settings, self._model.chooser
         rates = {name: 1 / matcher.feeds[name].arrival_period for name in matcher.usable}
@@ -65,7 +70,7 @@ class Scheduler:
             self._log(f"target_fps: {chooser.reason.sentence}")
 
     def _finding(self, now: float) -> Finding:
-        settings, in_use, choice = self._intake.settings, self._intake.matcher.in_use, self._model.chooser.reason
+        settings, in_use, choice = self._intake.settings, self._used, self._model.chooser.reason
         if now - self._worker.error_at < REMEMBER_ERROR_SECONDS:
             return Condition.FAILED.of(cause=self._worker.error)
         if now - self._worker.busy_since > STUCK_SECONDS:
@@ -80,12 +85,15 @@ class Scheduler:
             return Condition.NO_CAMERA.of()
         if in_use and not (settings.continuous and self._wanted):
             return Condition.IDLE.of(when="once an output has a subscriber" if settings.continuous else "on a trigger")
+        reference, strays = self._worker.strays
+        if strays := tuple(name for name in strays if name in self._intake.matcher.fused):
+            return Condition.STRAYS.of(cameras=strays, reference=reference)
         if choice and choice.condition is Condition.TOO_SLOW:
             return choice
         return Condition.RUNNING.of(cameras=in_use) if in_use else Condition.STARTING.of()
 
     def _figures(self, now: float) -> dict[str, str]:
-        used, predictor, choice = self._intake.matcher.in_use, self._model.predictor, self._model.chooser.reason
+        used, predictor, choice = self._used, self._model.predictor, self._model.chooser.reason
         accuracy, worker = predictor.checkpoint.expected_accuracy(used), self._worker
         return {
             "model": predictor.name,

@@ -21,6 +21,7 @@ class Worker:
         skipped: Jobs that a newer one replaced.
         latency, inference: Milliseconds for each recent mask.
         error: What the last failure was, at `error_at`. The worker goes on after one.
+        strays: The reference of the last result, and the cameras that did not line up with it.
         busy_since: When the job in hand was taken; infinite while idle.
     """
 
@@ -28,6 +29,7 @@ class Worker:
         self.skipped = 0
         self.error, self.error_at = "", -math.inf
         self.busy_since = math.inf
+        self.strays: tuple[str, tuple[str, ...]] = "", ()
         self.latency, self.inference = Meter(), Meter()
         self._stream, self._publish = stream, publish
         self._newest: tuple[Job, Model] | None = None
@@ -71,6 +73,7 @@ class Worker:
     def _process(self, job: Job, model: Model) -> None:
         self._stream.use(model.predictor)
         result = run_job(self._stream, job)
+        self.strays = result.rig.reference, result.rig.strays
         self._publish(Delivery(job, result, self.latency.rate(self.busy_since)))
         now = time.monotonic()
         self.latency.add(now, (now - job.reference.arrival) * 1000)

@@ -16,6 +16,7 @@ class BagWriter:
     """`/saliency/mask` and `/saliency/status`, recorded at their reference frames' times."""
 
     def __init__(self, folder: Path, *, sqlite: bool) -> None:
+        folder = folder.resolve()
         if folder.is_dir():
             folder.rmdir()  # It is empty, and rosbags insists on making it.
         # Version 8 is the newest whose metadata Humble reads.

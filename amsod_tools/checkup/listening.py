@@ -14,8 +14,9 @@ from sensor_msgs.msg import CameraInfo
 from amsod_ros.conditions import Condition, Finding
 from amsod_ros.config.settings import base_topic
 from amsod_ros.inputs.camera_info import decode_lens, info_topic
-from amsod_ros.inputs.decode import decode_message, stamp_seconds
+from amsod_ros.inputs.decode import came_lossy, decode_message, stamp_seconds
 from amsod_ros.inputs.findings import Mounting
+from amsod_ros.inputs.frames import Frame
 from amsod_ros.inputs.guess import Sighting
 from amsod_ros.inputs.subscriptions import MatchedSubscription, image_topics
 from msn_core import InputError, Lens, Placement
@@ -50,10 +51,15 @@ class Heard:
 
     @property
     def lens(self) -> Lens | None:
+        return self._calibration[0]
+
+    @property
+    def _calibration(self) -> tuple[Lens | None, str]:
+        """Its lens, or why there is none."""
         try:
-            return decode_lens(self.info, self.topic) if self.info else None
-        except InputError:
-            return None
+            return decode_lens(self.info, self.topic) if self.info else None, ""
+        except InputError as error:
+            return None, str(error)
 
     @property
     def sighting(self) -> Sighting:
@@ -64,7 +70,9 @@ class Heard:
         self.times.append((time.time(), stamp_seconds(message.header)))
 
     def mounting(self, camera: str) -> Mounting:
-        return Mounting(camera, USUAL_KINDS[camera], self.frame_id, Placement(self.lens))
+        kind, (lens, fault) = USUAL_KINDS[camera], self._calibration
+        frame = Frame(camera, decode_message(kind, self.last), 0, 0, self.last.header, came_lossy(self.last))
+        return Mounting.judged(frame, kind, Placement(lens), fault)
 
     def fault(self, camera: str) -> Finding | None:
         if self.last is None:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from amsod_ros.conditions import Condition
+from amsod_ros.inputs.findings import geometry_findings
 from amsod_tools.cli.shared import (
     MaybeDevice,
     MaybeModel,
@@ -19,6 +20,7 @@ from amsod_tools.cli.shared import (
     named,
     parameter_values,
 )
+from amsod_tools.overwriting import Outputs, deciding
 from amsod_tools.writers import VIDEO_CODECS, JsonWriter, PngWriter, VideoWriter, Writer, writing
 from msn_core import InputError, Predictor
 
@@ -33,9 +35,7 @@ class Format(str, Enum):
 
 def bag(
     path: Annotated[Path, typer.Argument(help="A rosbag2 folder, or one .mcap or .db3 file.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="A new folder, a .jsonl of objects, or a .mp4 or .avi.")
-    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder, a .jsonl of objects, or a .mp4 or .avi.")],
     form: Annotated[Format, typer.Option("--format", help="What goes in the folder.")] = Format.mcap,
     compare: Annotated[bool, typer.Option("--compare", help="A video of all subsets, and a table of them.")] = False,
     rgb_topic: Topic = None,
@@ -57,20 +57,20 @@ def bag(
     is_video, is_json = output.suffix.lower() in VIDEO_CODECS, output.suffix.lower() == ".jsonl"
     if compare and not is_video:
         raise InputError(f"--compare writes a video, so the output must end in {' or '.join(VIDEO_CODECS)}")
-    if output.is_file() or (output.is_dir() and any(output.iterdir())):
-        raise InputError(f"{output} already exists, and is never overwritten; choose another output")
-    source = Bag(path)
     options = {"rgb.topic": rgb_topic, "depth.topic": depth_topic, "thermal.topic": thermal_topic}
     options |= {f"{name}.topic": topic for name, topic in named(other_topic, "--other-topic").items()}
     options |= {"active_modalities": modalities, "model": model, "device": device, "target_frame": target_frame}
-    settings = settings_for(source, parameter_values(params_file, options))
+    values = parameter_values(params_file, options)
+    outputs = Outputs("bag", path, deciding(values), form.value, compare)
+    outputs.check_whole(output)
+    settings = settings_for(source := Bag(path), values)
     topics = {name: settings.cameras[name].topic for name in settings.active_modalities}
     print("; ".join(f"{name} from {topic}" for name, topic in topics.items()), flush=True)
     predictor = Predictor(settings.model, settings.device, threads=settings.threads)
     check_modalities(topics, predictor.modalities)
     playback = Playback(source, settings)
     total, read, masks = sum(source.topics[topic][1] for topic in topics.values()), count(1), 0
-    with writing(output), ProgressBar() as progress:
+    with writing(output), outputs.recording(output), ProgressBar() as progress:
         writer: Writer
         if is_video:
             writer = Comparison(predictor, settings.active_modalities, output) if compare else VideoWriter(output)
@@ -93,6 +93,9 @@ def bag(
             complain(f"in {playback.unplaced} of {masks} frame(s): {finding.sentence}")
         elif is_json:
             problems.append(finding.sentence)
+    for finding in geometry_findings(playback.intake):
+        if is_json or finding.condition is Condition.BAD_INFO:
+            complain(finding.sentence)
     for name, topic in topics.items():
         if (health := playback.intake.matcher.health[name]).bad_frames:
             problems.append(f"skipped {health.bad_frames} undecodable frame(s) on {topic}; the last: {health.error}")

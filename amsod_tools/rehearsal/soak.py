@@ -1,4 +1,4 @@
-"""Hours of a robot's bad luck in minutes: switches, camera deaths, clock jumps and corrupt frames."""
+"""Hours of a robot's bad luck in minutes: switches, camera deaths, clock jumps, corrupt frames and bad sensors."""
 
 import random
 import time
@@ -8,8 +8,11 @@ from contextlib import closing
 from statistics import median
 from typing import Any
 
+import numpy as np
 import psutil
+from geometry_msgs.msg import PoseArray
 
+from amsod_tools.rehearsal.defects import DEFECTS, LENSES
 from amsod_tools.rehearsal.player import Camera, Player
 from amsod_tools.rehearsal.probe import Probe
 from amsod_tools.rehearsal.processes import running, start_node
@@ -21,6 +24,7 @@ from msn_core.sensors.view import Array
 LONGEST_GAP = 1.0
 MEMORY_GROWTH = 0.05
 SETTLED_AFTER = 120.0
+ROOM_METRES = 10.0  # Nothing in the clip is this far away.
 RATES = {"rgb": 30.0, "depth": 30.0, "thermal": 9.0}
 
 
@@ -30,6 +34,7 @@ class _Mischief:
     def __init__(self, probe: Probe, cameras: dict[str, Camera], seed: int) -> None:
         self._probe, self._cameras, self._random = probe, cameras, random.Random(seed)
         self._active: Subset = CAMERAS
+        self._sound = {name: camera.picture for name, camera in cameras.items()}
         self.counts: Counter[str] = Counter()
 
     def strike(self) -> None:
@@ -39,6 +44,8 @@ class _Mischief:
                 ("deaths and returns", self._kill),
                 ("clock jumps", self._jump),
                 ("corruptions", self._corrupt),
+                ("sensor defects", self._spoil),
+                ("calibrations", self._calibrate),
             ]
         )
         action(self._random.choice(CAMERAS))
@@ -70,25 +77,43 @@ class _Mischief:
 
         self._cameras[name].edit = edit
 
+    def _spoil(self, name: str) -> None:
+        defect, sound = self._random.choice([lambda picture: picture, *DEFECTS[name]]), self._sound[name]
+        self._cameras[name].picture = lambda seconds: defect(np.asarray(sound(seconds)))
+
+    def _calibrate(self, name: str) -> None:
+        self._cameras[name].lens = self._random.choice(LENSES)
+
 
 def _looping(pictures: list[Array]) -> Callable[[float], Array]:
     return lambda seconds: pictures[round(seconds * 30) % len(pictures)]
 
 
+def _farthest(messages: list[Any]) -> float:
+    places = [(pose.position.x, pose.position.y, pose.position.z) for message in messages for pose in message.poses]
+    return float(np.linalg.norm(np.nan_to_num(places, nan=1e9), axis=1).max()) if places else 0.0
+
+
 def soak(minutes: float, model: str, seed: int, progress: Callable[[float], None]) -> dict[str, Any]:
     """Returns the figures, with `failures` listing each promise that was broken."""
     pictures = clip(60)
-    cameras = {name: Camera(f"{name}/image_raw", _looping(pictures[name]), rate) for name, rate in RATES.items()}
+    cameras = {
+        name: Camera(f"{name}/image_raw", _looping(pictures[name]), rate, lens=LENSES[0])
+        for name, rate in RATES.items()
+    }
     with running(start_node({"model": model})) as node, closing(Probe()) as probe:
         with closing(Player(probe.node, list(cameras.values()))):
             probe.next_status(",".join(CAMERAS), timeout=120)
-            mischief, watched = _Mischief(probe, cameras, seed), psutil.Process(node.child.pid)
+            # A subscriber makes the node find and place objects, which is where geometry is used.
+            poses = probe.listen(PoseArray, "saliency/poses", keep=100)
+            mischief, watched, farthest = _Mischief(probe, cameras, seed), psutil.Process(node.child.pid), 0.0
             start, memory = time.monotonic(), []
             while (elapsed := time.monotonic() - start) < minutes * 60 and node.child.poll() is None:
                 # Less its mapped files, which the kernel may page out and so hide a leak.
                 usage = watched.memory_info()
                 memory.append((elapsed, (usage.rss - usage.shared) / 2**20))
                 mischief.strike()
+                farthest = max(farthest, _farthest(list(poses.copy())))
                 progress(elapsed)
                 time.sleep(1.2)
             gap = max(longest_pause(probe.statuses), time.time() - probe.statuses[-1].received)
@@ -97,10 +122,12 @@ def soak(minutes: float, model: str, seed: int, progress: Callable[[float], None
     level = median([size for when, size in memory if when <= settled][-10:])
     peak = max([size for when, size in memory if when >= settled], default=level)
     broken = {"crash": crashed, "gap": gap > LONGEST_GAP, "memory": peak > level * (1 + MEMORY_GROWTH)}
+    broken["position"] = farthest > ROOM_METRES
     return {
         "masks": len(probe.statuses),
         **mischief.counts,
         "longest gap, s": round(gap, 2),
+        "farthest object, m": round(farthest, 1),
         "settled private memory, MB": round(level, 1),
         "peak memory after, MB": round(peak, 1),
         "failures": [name for name, failed in broken.items() if failed],

@@ -105,6 +105,7 @@ class Predictor:
             encoded = self.engine.encode(fresh, lambda name: views.setdefault(name, rig.view(name, sizes[name])))
             for name, features in zip(fresh, encoded, strict=True):
                 kept[name] = Encoded(features, views[name])
+            cameras = rig.lined_up({name: kept[name].view for name in cameras})
             saliency = self.engine.decode([kept[name].features for name in cameras])
         if not np.isfinite(saliency.sum()):
             raise ModelError(f"{self.device} gave values that are not finite")

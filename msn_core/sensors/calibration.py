@@ -24,6 +24,8 @@ class Placement:
         size: The picture's width and height. Only the colour camera's is used, to read homographies
             while that camera is absent.
         ignore: Where the camera sees the robot itself.
+        in_metres: Its floats are metres, however large, and not millimetres.
+        apart: It is a separate device, so with nothing to register it, it is used only while it seems to line up.
     """
 
     lens: Lens | None = None
@@ -31,6 +33,8 @@ class Placement:
     homography: tuple[float, ...] = ()
     size: tuple[int, int] | None = None
     ignore: IgnoreMask | None = None
+    in_metres: bool = False
+    apart: bool = False
 
     def __post_init__(self) -> None:
         for name, count, what in (("pose", 6, "x, y, z, roll, pitch, yaw"), ("homography", 9, "row by row")):
@@ -48,6 +52,11 @@ class Placement:
             roll, pitch, yaw = (cv2.Rodrigues(turn)[0] for turn in np.diag(self.pose[3:]))
             matrix[:3, :3], matrix[:3, 3] = yaw @ pitch @ roll, self.pose[:3]
         return matrix
+
+
+def lends_lens(depth: Placement, reference: Placement) -> bool:
+    """Whether a depth camera has a lens that can stand in for the reference's, since nothing says that they differ."""
+    return bool(depth.lens) and not (any(depth.pose) or depth.homography or reference.homography)
 
 
 Calibration = Mapping[str, Placement]

@@ -1,5 +1,7 @@
 """Depth pictures: uint16 millimetres, float metres, or uint8 of either polarity."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -23,6 +25,9 @@ LEAST_VIEW = 0.4
 OUT_OF_RANGE = 2.0
 # Sparse depth is filled on a grid of this side, across gaps of up to a tenth of the picture.
 DENSE_SIDE, WIDEST_GAP = 256, 25
+# A picture has depth if this share of it is measured, or the lesser one in a lidar's lines or against the sky.
+LEAST_VALID, LEAST_VALID_IF_SPREAD = 0.01, 0.001
+SAMPLES = 1024
 
 
 def to_metres(depth: Array) -> Array:
@@ -30,6 +35,46 @@ def to_metres(depth: Array) -> Array:
     if depth.dtype.kind == "f":
         return np.where((depth > METRES[0]) & (depth < METRES[1]), depth, 0).astype(np.float32, copy=False)
     return np.multiply(depth, (depth > 0) & (depth != 65535), dtype=np.float32) * np.float32(1e-3)
+
+
+def rescale(depth: Array, metres: float) -> Array:
+    """As float32 metres, given the metres in each unit. Holes stay holes, and infinities keep their meaning."""
+    return np.where(depth == 65535, 0, depth).astype(np.float32, copy=False) * np.float32(metres)
+
+
+def measurements(depth: Array) -> Array:
+    """A sample of the values that are no holes, however sparse those are."""
+    sample = _scattered(depth)
+    values = sample[_measured(sample)]
+    if len(values) < 32:
+        values = depth[_measured(depth)]
+    return values[:: max(1, len(values) // SAMPLES)]
+
+
+def has_depth(depth: Array) -> bool:
+    """False for a camera that is covered, or has nothing in range."""
+    if _measured(_scattered(depth)).mean() > 3 * LEAST_VALID:
+        return True
+    share = np.count_nonzero(valid := _measured(depth)) / depth.size
+    if not LEAST_VALID_IF_SPREAD <= share < LEAST_VALID:
+        return bool(share >= LEAST_VALID)
+    cells = cv2.resize(valid.astype(np.float32), (12, 12), interpolation=cv2.INTER_AREA)
+    return bool(np.mean(cells > 0) > 0.2 or np.isposinf(_scattered(depth)).mean() > 0.5)
+
+
+def _measured(depth: Array) -> Array:
+    return (depth > METRES[0]) & (depth < METRES[1]) & (depth != 65535) if depth.dtype != np.uint8 else depth > 0
+
+
+def _scattered(depth: Array) -> Array:
+    """Any regular sample could fall in step with sparse points."""
+    return depth[_random_pixels(depth.shape)]
+
+
+@lru_cache(maxsize=8)
+def _random_pixels(shape: tuple[int, ...]) -> tuple[Array, ...]:
+    pixels = shape[0] * shape[1]
+    return np.unravel_index(np.sort(np.random.default_rng(0).integers(0, pixels, SAMPLES)), shape[:2])
 
 
 def single_channel(depth: Array) -> Array:
@@ -65,12 +110,16 @@ def _is_sparse(depth: Array) -> bool:
     """Judged on bands of adjacent rows, since any regular sample could fall in step with the points."""
     if len(depth) < 3:
         return False
-    rows = np.linspace(1, len(depth) - 2, 16).astype(int)[:, None] + (-1, 0, 1)
-    bands = depth[rows.ravel()]
+    bands = depth[_band_rows(len(depth))]
     valid = ((bands > 0) & (bands < 65535)).view(np.uint8)
     count, solid = np.count_nonzero(valid), 3 * np.count_nonzero(cv2.erode(valid, np.ones((3, 3), np.uint8))[1::3])
     # With no valid pixel in the bands, a lidar's lines may lie between them.
     return bool(count < 0.6 * valid.size and solid < 0.3 * count if count else not np.isinf(bands).any())
+
+
+@lru_cache(maxsize=8)
+def _band_rows(height: int) -> Array:
+    return (np.linspace(1, height - 2, 16).astype(int)[:, None] + (-1, 0, 1)).ravel()
 
 
 def prepare_depth(depth: Array, side: int) -> View:
@@ -90,12 +139,13 @@ def prepare_depth(depth: Array, side: int) -> View:
     sample = nearness[::3, ::3][measured[::3, ::3] > 0]
     if not sample.size:
         return View(np.zeros((side, side, 3), np.uint8), np.zeros((side, side), np.float32))
-    least_span = LEAST_RELATIVE_SPAN * min(float(sample.mean()), 1.5 * float(np.median(sample[::7])))
+    ordered = np.sort(sample[::7])  # Several times quicker than np.median.
+    median = float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    least_span = LEAST_RELATIVE_SPAN * min(float(sample.mean()), 1.5 * median)
     low, high = _limits(sample, least_span)
     if measured.min() == 0:
-        far, near = (
-            _solid(sampled[::2, ::2] == end) if sampled.dtype.kind == "f" else None for end in (np.inf, -np.inf)
-        )
+        cells = sampled[::2, ::2].copy() if sampled.dtype.kind == "f" else None
+        far, near = (None if cells is None else _solid(cells == end) for end in (np.inf, -np.inf))
         if near is not None:  # REP 117: -inf is too near, and +inf beyond range. Both are measurements.
             nearness, measured = np.where(near, np.float32(high * OUT_OF_RANGE), nearness), np.maximum(measured, near)
         background = _background(measured == 0)
@@ -120,7 +170,7 @@ def _background(holes: Array) -> Array | None:
     least, sure = BACKGROUND_SHARES
     if np.count_nonzero(holes) < least * holes.size or (regions := _solid(holes)) is None:
         return None
-    framed = np.pad(regions, 1, constant_values=1)
+    framed = cv2.copyMakeBorder(regions, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(1,))
     cv2.floodFill(framed, None, (0, 0), (2,))  # type: ignore[call-overload]
     outer, side = framed[1:-1, 1:-1] == 2, len(holes)
     view = outer[: side * 3 // 4]  # Below this, holes are as often too near.

@@ -61,11 +61,15 @@ def decode_stored(data: bytes | memoryview) -> Stored:
     except Exception:  # Pillow's parsers raise many types on bad headers.
         raise InputError("not a JPEG, PNG, TIFF, BMP or WebP picture") from None
     check_size(*header.size)
-    lossy = header.format in ("JPEG", "MPO") or (header.format == "WEBP" and b"VP8L" not in bytes(data[:4096]))
     transparent = header.mode in ("RGBA", "LA", "PA") or "transparency" in header.info
     return Stored(
-        _unpack(data, transparent), orientation if orientation in range(1, 9) else 1, lossy, header.mode == "P"
+        _unpack(data, transparent), orientation if orientation in range(1, 9) else 1, is_lossy(data), header.mode == "P"
     )
+
+
+def is_lossy(data: bytes | memoryview) -> bool:
+    """Whether a file is a JPEG, or a WebP of the lossy sort."""
+    return bytes(data[:2]) == b"\xff\xd8" or (bytes(data[8:12]) == b"WEBP" and b"VP8L" not in bytes(data[:4096]))
 
 
 def decode_picture(data: bytes | memoryview) -> Array:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import yaml
 
 from msn_core.errors import InputError
+from msn_core.sensors.intrinsics import Intrinsics
 from msn_core.sensors.view import Array
 
 _COEFFICIENTS = {"plumb_bob": (0, 4, 5, 8, 12, 14), "rational_polynomial": (0, 4, 5, 8, 12, 14), "equidistant": (4,)}
@@ -21,7 +21,8 @@ class Lens:
     """Intrinsics, as in `sensor_msgs/CameraInfo`.
 
     Places in a picture are given as fractions of its width and height, so that a lens also serves the
-    same camera at another resolution.
+    same camera at another resolution. `cropped` says that the picture is a region of interest, whose centre may lie
+    anywhere.
     """
 
     width: int
@@ -32,9 +33,15 @@ class Lens:
     cy: float
     distortion: tuple[float, ...] = ()
     model: str = "plumb_bob"
+    cropped: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "distortion", tuple(map(float, self.distortion)))
+        distortion = tuple(map(float, self.distortion))
+        if self.model == "equidistant" and len(distortion) == 8:  # Orbbec keeps the rational model's places.
+            distortion = distortion[:2] + distortion[4:6]
+        elif self.model == "equidistant" and not any(distortion[4:]):  # RealSense pads with a zero.
+            distortion = distortion[:4]
+        object.__setattr__(self, "distortion", distortion)
         numbers = [self.width, self.height, self.fx, self.fy, self.cx, self.cy, *self.distortion]
         if not np.isfinite(numbers).all() or min(numbers[:4]) <= 0:
             raise InputError("a lens needs finite numbers, and a positive size and focal length")
@@ -45,22 +52,17 @@ class Lens:
             )
 
     @classmethod
-    def from_file(cls, path: Path) -> "Lens":
-        """Read the YAML that ROS's camera_calibration writes."""
+    def of(cls, intrinsics: Intrinsics, *, rectified: bool = False) -> "Lens":
+        return cls(**intrinsics.lens_fields(rectified=rectified))
+
+    @classmethod
+    def from_file(cls, path: Path, *, rectified: bool = False) -> "Lens":
+        """Read the YAML that ROS's camera_calibration writes. `rectified` says that the pictures have been."""
+        intrinsics = Intrinsics.from_file(path)
         try:
-            info = yaml.safe_load(path.read_bytes())
-            k = [float(value) for value in info["camera_matrix"]["data"]]
-            size = int(info["image_width"]), int(info["image_height"])
-            distortion = info.get("distortion_coefficients", {}).get("data", ())
-            return cls(*size, k[0], k[4], k[2], k[5], distortion, info.get("distortion_model") or "plumb_bob")
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from None
+            return cls.of(intrinsics, rectified=rectified)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        except (yaml.YAMLError, LookupError, TypeError, ValueError, AttributeError):
-            raise InputError(
-                f"{path} needs image_width, image_height and camera_matrix, as in a ROS calibration"
-            ) from None
 
     def rays(self, places: Array) -> Array:
         """The direction (x, y, 1) in the optical frame that each of N x 2 places looks along."""

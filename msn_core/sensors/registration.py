@@ -9,12 +9,14 @@ import numpy as np
 from msn_core.sensors.calibration import Placement
 from msn_core.sensors.depth import to_metres
 from msn_core.sensors.lens import Lens
-from msn_core.sensors.view import Array, fill_holes
+from msn_core.sensors.view import Array, fill_holes, sample_of
 
 # Parallax is worked out for this distance where there is no depth camera.
 ASSUMED_METRES = 2.0
 # A point is hidden by one in the same direction that is nearer by more than this factor.
 HIDDEN_BEYOND = 1.2
+# The distances at which parallax is worked out for what is beyond range, and for what is too near.
+_OUT_OF_RANGE = {np.inf: 100.0, -np.inf: 0.25}
 
 
 class Pair(NamedTuple):
@@ -54,7 +56,7 @@ def fixed_places(pair: Pair, side: int) -> Array | None:
         matrix = to_camera @ _to_colour_pixels(pair.reference, pair.reference_size, pair.colour_size)
         places = cv2.perspectiveTransform(grid(side)[None], matrix).clip(-9, 9).reshape(side, side, 2)
     elif pair.lenses:
-        places, _ = places_at(pair, np.full((side, side), ASSUMED_METRES, np.float32))
+        places = _places_on_wall(pair, side, ASSUMED_METRES)
     else:
         return None
     return None if np.abs(places.reshape(-1, 2) - grid(side)).max() < 1e-3 and not pair.has_parallax else places
@@ -90,13 +92,31 @@ def depth_on_reference(pair: Pair, depth: Array, side: int) -> Array:
     if places is None:
         return to_metres(cv2.resize(depth, (side, side), interpolation=cv2.INTER_NEAREST_EXACT))
     if not pair.lenses:
-        pixels = (places * pair.size - 0.5).clip(-2, 2**14).astype(np.float32)
-        return to_metres(cv2.remap(depth, pixels, None, cv2.INTER_NEAREST))  # type: ignore[call-overload]
+        return to_metres(_pick(depth, places))
     dense = side * 3 // 2  # Enough points that a wider lens still fills the grid.
     metres = to_metres(cv2.resize(depth, (dense, dense), interpolation=cv2.INTER_NEAREST_EXACT)).reshape(-1, 1)
     points = _move(grid_rays(pair.lenses[0], dense) * metres, pair.to_reference())
     distances = np.where(metres[:, 0] > 0, points[:, 2], np.inf)
     return to_metres(_nearest(pair.lenses[1].project(points), distances, side)[0][:-1].reshape(side, side))
+
+
+def with_infinities(pair: Pair, depth: Array, metres: Array) -> Array:
+    """`metres` from `depth_on_reference`, with +inf and -inf in the holes where the camera gave them."""
+    if depth.dtype.kind == "f" and np.isinf(sample_of(depth)).any():
+        for end, distance in _OUT_OF_RANGE.items():
+            seen = _pick(depth, _places_on_wall(pair, len(metres), distance))
+            metres = np.where((metres == 0) & (seen == end), seen, metres)
+    return metres
+
+
+@lru_cache(maxsize=8)
+def _places_on_wall(pair: Pair, side: int, metres: float) -> Array:
+    return places_at(pair, np.full((side, side), metres, np.float32))[0]
+
+
+def _pick(depth: Array, places: Array) -> Array:
+    pixels = (places * depth.shape[::-1] - 0.5).clip(-2, 2**14).astype(np.float32)
+    return cv2.remap(depth, pixels, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
 
 
 @lru_cache(maxsize=8)

@@ -23,7 +23,8 @@ def shrink(picture: Array, side: int) -> Array:
     OpenCV's area filter is slow at uneven ratios, so sample at twice the size and average 2 x 2.
     """
     if max(picture.shape[:2]) > 1.5 * side:
-        return cv2.resize(cv2.resize(picture, (2 * side, 2 * side)), (side, side), interpolation=cv2.INTER_AREA)
+        twice = picture if picture.shape[:2] == (2 * side, 2 * side) else cv2.resize(picture, (2 * side, 2 * side))
+        return cv2.resize(twice, (side, side), interpolation=cv2.INTER_AREA)
     return cv2.resize(picture, (side, side))
 
 

@@ -85,7 +85,7 @@ def test_bad_input_is_one_line_and_nothing_is_overwritten(amsod, tmp_path):
     before = {path: path.read_bytes() for path in source.iterdir()}
     (tmp_path / "junk.mcap").write_text("junk")
     for arguments, cause in [
-        ((source, "-o", source), "never overwritten"),
+        ((source, "-o", source), "already exists"),
         ((tmp_path / "junk.mcap", "-o", tmp_path / "out"), "not a rosbag2"),
         ((source, "-o", tmp_path / "out", "--rgb-topic", "/nope"), bags.TOPICS["rgb"]),
         ((source, "-o", tmp_path / "out", "--compare"), ".mp4"),

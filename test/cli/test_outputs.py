@@ -9,6 +9,7 @@ from PIL import Image
 from amsod_tools.overwriting import Outputs
 from msn_core import InputError
 from msn_core.sensors.files import read_picture, write_png
+from support import bags, scenes
 
 
 def contents(folder):
@@ -75,6 +76,27 @@ def test_no_command_replaces_a_strangers_file(amsod, drawn, tmp_path, arguments,
     (tmp_path / name).symlink_to(tmp_path / "precious")
     code, _, (line,) = amsod(*(argument.format(drawn) for argument in arguments), tmp_path / name)
     assert (code, "already exists" in line, (tmp_path / name).read_text()) == (1, True, "mine " * 50)
+
+
+@pytest.mark.parametrize(("name", "form"), [("out", "mcap"), ("out", "png"), ("out.jsonl", "mcap")])
+def test_a_bag_is_run_again_only_as_the_same_job(amsod, tmp_path, name, form):
+    output = tmp_path / "results" / name
+    arguments = "bag", bags.record(tmp_path / "in", 2), "--format", form, "-o", output
+    assert [amsod(*arguments).code for _ in range(2)] == [0, 0]
+    before = contents(output.parent)
+    assert amsod(*arguments, "--modalities", "rgb").code == 1
+    assert contents(output.parent) == before
+    (output / "notes.txt" if output.is_dir() else output).write_text("mine")
+    assert "already exists" in amsod(*arguments).complaints[0]
+
+
+def test_predict_turns_depth_with_a_photo_that_exif_turns(amsod, tmp_path):
+    inside, exif = scenes.disc(centre=(0.25, 0.4)), Image.Exif()
+    exif[274] = 6
+    Image.new("RGB", scenes.SIZE).save(tmp_path / "photo.jpg", exif=exif)
+    write_png(tmp_path / "depth.png", scenes.picture("depth", inside))
+    amsod("predict", "--rgb", tmp_path / "photo.jpg", "--depth", tmp_path / "depth.png", "-o", tmp_path / "mask.png")
+    assert scenes.iou(read_picture(tmp_path / "mask.png"), np.rot90(inside, -1)) > 0.7
 
 
 def write_video(path):

@@ -149,10 +149,11 @@ def test_any_damage_to_a_compressed_message_gives_a_picture_or_the_one_error(cam
 def test_camera_info_gives_the_raw_or_rectified_lens_and_none_if_uncalibrated():
     roi = SimpleNamespace(width=0, height=0, x_offset=0, y_offset=0)
     info = SimpleNamespace(width=640, height=480, roi=roi, distortion_model="plumb_bob", d=[0.1, 0, 0, 0, 0])
+    info.binning_x = info.binning_y = 0
     info.k, info.p = [500, 0, 320, 0, 500, 240, 0, 0, 1], [450, 0, 320, 0, 0, 450, 240, 0, 0, 0, 1, 0]
     raw, rectified = decode_lens(info, "/camera/image_raw"), decode_lens(info, "/camera/image_rect")
     assert (raw.fx, raw.distortion[0], rectified.fx, rectified.distortion) == (500, 0.1, 450, ())
-    info.k = [0] * 9
+    info.k, info.p = [0] * 9, [0] * 12
     assert decode_lens(info, "/flir_boson/image_raw") is None
 
 

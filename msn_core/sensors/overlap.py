@@ -1,0 +1,95 @@
+"""Whether two cameras that nothing registers show the same view, judged by their pictures' edges."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from msn_core.sensors.view import Array, View
+
+SIDE = 40
+# The other camera is tried as if its view were so many times as wide, and shifted by up to so many cells.
+_ZOOMS = (1, 0.6, 0.68, 0.77, 1.22, 1.35, 1.5, 1.67, 1.85)
+_SHIFT = 3
+# A view whose strongest edge has fewer grey levels than this shows only noise.
+LEAST_EDGE = 8
+# By this much another width must fit better: for cameras that are said to line up, and for those that may not.
+MARGIN, MARGIN_IN_DOUBT = 0.1, 0.03
+LEAST_FIT = 0.3
+# A stream judges each of its first frames and then one in so many, and averages over about so many judgements.
+EVERY, MEMORY = 8, 6
+
+
+@dataclass
+class _Evidence:
+    geometry: Hashable
+    fits: Array | None = None
+    frames: int = 0
+
+
+class Overlap:
+    """Gathers evidence over one rig's frames, or judges a single scene."""
+
+    def __init__(self) -> None:
+        self._evidence: dict[str, _Evidence] = {}
+
+    def differs(self, camera: str, geometry: Hashable, view: View, reference: View, *, in_doubt: bool) -> bool:
+        """Whether a camera's view is wider or narrower than the reference's. A new `geometry` starts afresh."""
+        if camera not in self._evidence or self._evidence[camera].geometry != geometry:
+            self._evidence[camera] = _Evidence(geometry)
+        known = self._evidence[camera]
+        known.frames += 1
+        if known.frames <= MEMORY or not known.frames % EVERY:
+            fits = _fits(view, reference)
+            if fits is None or known.fits is None:
+                known.fits = fits  # A dark reference needs the other camera, wherever that looks.
+            else:
+                known.fits += (fits - known.fits) / min(known.frames, MEMORY)
+        if known.fits is None:
+            return False
+        same, other = known.fits[0].max(), known.fits[1:].max()
+        return bool(other > same + MARGIN_IN_DOUBT if in_doubt else other > max(same + MARGIN, LEAST_FIT))
+
+
+def agreement(view: View, reference: View) -> float:
+    """The correlation of two views' edges, as they are."""
+    own, theirs = _edges(view), _edges(reference)
+    if own is None or theirs is None:
+        return 0.0
+    return float(np.vdot(own, theirs) / (np.linalg.norm(own) * np.linalg.norm(theirs) + 1e-9))
+
+
+def _fits(view: View, reference: View) -> Array | None:
+    """The correlation at each zoom and shift. None if either view is blank."""
+    own, theirs = _edges(view), _edges(reference)
+    if own is None or theirs is None:
+        return None
+    zoomed: Array = cv2.remap(own, *_zoom_maps(), cv2.INTER_LINEAR).reshape(len(_ZOOMS), -1)
+    zoomed /= np.linalg.norm(zoomed, axis=1, keepdims=True) * np.linalg.norm(theirs) + 1e-9
+    padded = cv2.copyMakeBorder(theirs, *(_SHIFT,) * 4, cv2.BORDER_CONSTANT)
+    shifted = sliding_window_view(padded, (SIDE, SIDE)).reshape(2 * _SHIFT + 1, 2 * _SHIFT + 1, -1)
+    # One product for each row of shifts, which is small enough for BLAS to leave its threads asleep.
+    return (shifted @ zoomed.T).transpose(2, 0, 1)
+
+
+@cache
+def _zoom_maps() -> tuple[Array, Array]:
+    """Where each cell of each zoomed picture lies in the plain one, with the pictures one below the other."""
+    cells = np.indices((SIDE, SIDE), np.float32)[::-1].transpose(1, 2, 0) - (SIDE - 1) / 2
+    places = np.concatenate([cells / zoom + (SIDE - 1) / 2 for zoom in _ZOOMS])
+    return cv2.convertMaps(np.ascontiguousarray(places), None, cv2.CV_16SC2)  # type: ignore[call-overload]
+
+
+def _edges(view: View) -> Array | None:
+    """Where edges are stronger than those around them, whichever their sign."""
+    pixels = cv2.resize(view.pixels, (2 * SIDE,) * 2)
+    steps = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    red, green, _ = cv2.split(cv2.resize(steps, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+    strength = cv2.max(red, green)  # Depth's third channel is its relief, which magnifies noise.
+    if int(strength.max()) - int(strength.min()) < 2 * LEAST_EDGE:
+        return None
+    edges = cv2.sqrt(strength.astype(np.float32))
+    return edges - cv2.blur(edges, (7, 7))
