@@ -44,8 +44,5 @@ def disagreement(network: MSN, subset: Sequence[str], path: Path) -> float:
         inputs |= {name: pixels[None].astype(np.float32), f"{name}_coverage": seen[None, None].astype(np.float32)}
     graph = ov.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     expected = run(EagerEngine(network, "cpu"), views, subset)
-    return float(
-        np.abs(
-            graph({port: inputs[min(port.names & inputs.keys())] for port in graph.inputs})[0][0, 0] - expected
-        ).max()
-    )
+    found = graph({port: inputs[min(port.names & inputs.keys())] for port in graph.inputs})[0][0, 0]
+    return float(np.abs(found - expected).max())

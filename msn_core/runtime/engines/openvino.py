@@ -46,25 +46,19 @@ class _Graph:
         for end in [steps.output(place) for place in range(FEATURES)] if encodes else ends:
             end.tensor().set_element_type(getattr(ov.Type, settings["INFERENCE_PRECISION_HINT"]))
         self.compiled = core.compile_model(steps.build(), "CPU", settings)
-        self.idle: list[_Buffers] = []
-
-
-class _Buffers:
-    """One run's inputs and outputs. The weights and the working memory are the graph's, so a second set is small."""
-
-    def __init__(self, graph: _Graph) -> None:
-        self.request = graph.compiled.create_infer_request()
-        self.inputs = [] if graph.sources else [tensor.data for tensor in self.request.input_tensors]
-        self.outputs = self.request.output_tensors
+        self.idle: list[Any] = []
 
 
 class _Loan:
-    """A graph's buffers, which go back to it when the borrower lets go. So features are never copied."""
+    """One run's inputs and outputs, which go back to the graph when the borrower lets go. So features are never copied.
+
+    The weights and the working memory are the graph's, so a second set is small.
+    """
 
     def __init__(self, graph: _Graph, *, partial: bool) -> None:
         self.partial = partial  # Whether some of the scene is unseen.
-        self.buffers = graph.idle.pop() if graph.idle else _Buffers(graph)
-        weakref.finalize(self, graph.idle.append, self.buffers)
+        self.request = graph.idle.pop() if graph.idle else graph.compiled.create_infer_request()
+        weakref.finalize(self, graph.idle.append, self.request)
 
 
 class OpenVinoEngine:
@@ -90,7 +84,7 @@ class OpenVinoEngine:
         with ExitStack() as running:
             for name in order:
                 loans[name] = self._load(name, view_of(name))
-                request = loans[name].buffers.request
+                request = loans[name].request
                 if name != order[-1] and name in self._small and self._threads > 1:
                     request.start_async()
                     running.callback(request.wait)
@@ -101,24 +95,22 @@ class OpenVinoEngine:
     def decode(self, features: Sequence[_Loan]) -> Array:
         partial = len(features) > 1 and any(camera.partial for camera in features)
         graph = self._graph(f"decode-{len(features)}{'-partial' if partial else ''}")
-        tensors = [
-            camera.buffers.outputs if camera.partial else [*camera.buffers.outputs[:FEATURES], self._all_seen]
-            for camera in features
-        ]
+        tensors = [camera.request.output_tensors for camera in features]
+        for camera, outputs in zip(features, tensors, strict=True):
+            if not camera.partial:
+                outputs[FEATURES:] = [self._all_seen]
         loan = _Loan(graph, partial=partial)
-        loan.buffers.request.set_input_tensors(
-            {port: tensors[camera][place] for port, (camera, place) in enumerate(graph.sources)}
-        )
-        loan.buffers.request.infer(share_outputs=True)
-        return loan.buffers.outputs[0].data[0, 0].copy()
+        loan.request.set_input_tensors({port: tensors[one][place] for port, (one, place) in enumerate(graph.sources)})
+        loan.request.infer(share_outputs=True)
+        return loan.request.get_output_tensor(0).data[0, 0].copy()
 
     def _load(self, camera: str, view: View) -> _Loan:
         whole = view.coverage is None and camera in self._small
         graph = self._graph(f"encode-{camera}{'' if whole else '-partial'}", small=camera in self._small)
         loan = _Loan(graph, partial=view.coverage is not None)
-        loan.buffers.inputs[0][0] = view.pixels
+        loan.request.get_input_tensor(0).data[0] = view.pixels
         if not whole:
-            loan.buffers.inputs[1][0, 0] = 1 if view.coverage is None else view.coverage
+            loan.request.get_input_tensor(1).data[0, 0] = 1 if view.coverage is None else view.coverage
         return loan
 
     def _choose_form(self) -> str:
