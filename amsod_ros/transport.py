@@ -28,16 +28,3 @@ def use_large_image_transport() -> None:
 def _before_kilted() -> bool:
     wheels = any(importlib.metadata.distributions(name="ros-jazzy-rclpy"))
     return wheels or os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
-
-
-def loopback_environment(domain: int) -> dict[str, str]:
-    """Variables that keep a process's ROS traffic on this machine, in a domain of its own."""
-    return {
-        "ROS_DOMAIN_ID": str(domain),
-        "ROS_STATIC_PEERS": "",
-        **(
-            {"ROS_LOCALHOST_ONLY": "1"}
-            if os.environ.get("ROS_DISTRO") == "humble"
-            else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-        ),
-    }

@@ -45,7 +45,8 @@ def settings_for(bag: Bag, values: dict[str, Any]) -> Settings:
         if name in named and name not in found and not is_default:
             raise InputError(f"{bag.path} has no {camera.image_topic}; {listing}")
     if not named:
-        found = guess_topics(_sightings(bag, [topic for topic in images if topic not in found.values()])) | found
+        first = {one: next(map(deserialise, bag.records([one])), None) for one in images if one not in found.values()}
+        found = guess_topics(Sighting.of(topic, message) for topic, message in first.items()) | found
     active = tuple(name for name in settings.active_modalities if name in found)
     if not active:
         raise InputError(
@@ -53,11 +54,6 @@ def settings_for(bag: Bag, values: dict[str, Any]) -> Settings:
         )
     cameras = {name: replace(settings.cameras[name], topic=found[name], transport="raw") for name in active}
     return replace(settings, active_modalities=active, cameras=settings.cameras | cameras)
-
-
-def _sightings(bag: Bag, topics: list[str]) -> Iterator[Sighting]:
-    for topic in topics:
-        yield Sighting.of(topic, next(map(deserialise, bag.records([topic])), None))
 
 
 class Playback:

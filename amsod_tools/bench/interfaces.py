@@ -19,6 +19,7 @@ from amsod_tools.overwriting import Outputs
 from amsod_tools.rehearsal.scene import clip, write_clip
 from amsod_tools.stills import Still, write_masks
 from msn_core import Lens, Placement, Predictor
+from msn_core.data.folders import pair_folders
 from msn_core.data.sets import MASK, LabelledSet
 from msn_core.modalities import CAMERAS, Subset, subsets_of
 from msn_core.sensors.files import write_png
@@ -60,13 +61,9 @@ def _registered(predictor: Predictor, size: Size, scenes: int, folder: Path) -> 
     return _predictor(predictor, size, scenes, folder, calibration=calibration)
 
 
-def _files(size: Size, scenes: int, folder: Path) -> list[dict[str, Path]]:
-    folders = write_clip(folder, scenes, dict.fromkeys(CAMERAS, size))
-    return [{name: folders[name] / path.name for name in CAMERAS} for path in sorted(folders["rgb"].iterdir())]
-
-
 def _predict(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Runner:
-    files, settings = _files(size, scenes, folder), make_settings({})
+    files = pair_folders(write_clip(folder, scenes, dict.fromkeys(CAMERAS, size))).scenes.values()
+    settings = make_settings({})
 
     def run(subset: Subset) -> None:
         outputs = Outputs("bench")
@@ -78,12 +75,12 @@ def _predict(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Run
 
 def labelled_clip(size: Size, scenes: int, folder: Path) -> LabelledSet:
     """The clip with the warmer part of its thermal picture for a mask, which is enough to time with."""
-    files, thermal = _files(size, scenes, folder), clip(scenes, {"thermal": size})["thermal"]
+    files = pair_folders(write_clip(folder, scenes, dict.fromkeys(CAMERAS, size))).scenes
     (folder / "GT").mkdir()
-    for scene, heat in zip(files, thermal, strict=True):
+    for scene, heat in zip(files.values(), clip(scenes, {"thermal": size})["thermal"], strict=True):
         scene[MASK] = folder / "GT" / scene["rgb"].name
         write_png(scene[MASK], (heat > heat.mean()).astype("uint8") * 255)
-    return LabelledSet(folder, "GT", CAMERAS, {scene["rgb"].stem: scene for scene in files})
+    return LabelledSet(folder, "GT", CAMERAS, files)
 
 
 def _evaluate(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Runner:

@@ -11,13 +11,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from amsod_ros.transport import PROFILE_VARIABLES, PROFILES, loopback_environment
+from amsod_ros.transport import PROFILE_VARIABLES, PROFILES
 from msn_core import AmsodError
 
 
 def isolate() -> None:
     """Keep this process and its children on loopback, away from any robot's domain."""
-    os.environ.update(loopback_environment(domain=60 + os.getpid() % 40))
+    os.environ.update(ROS_DOMAIN_ID=str(60 + os.getpid() % 40), ROS_STATIC_PEERS="")
+    humble = os.environ.get("ROS_DISTRO") == "humble"
+    os.environ.update({"ROS_LOCALHOST_ONLY": "1"} if humble else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"})
 
 
 class Process:
