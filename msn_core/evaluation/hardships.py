@@ -5,6 +5,7 @@ Training never uses these functions: it has its own, so that the scores say how 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,19 +37,16 @@ class Trial(NamedTuple):
 def trials(cameras: Subset) -> Iterator[Trial]:
     yield Trial(AS_RECORDED, lambda scene: {}, subsets_of(cameras))
     for quarters in (1, 2):
-        yield Trial(f"turned {90 * quarters}°", _turned(quarters), [cameras])
+        yield Trial(f"turned {90 * quarters}°", partial(_turned, quarters), [cameras])
     if cameras[0] == "rgb" and (pairs := [("rgb", name) for name in cameras[1:]]):
         yield Trial("painted out of colour", _painted_out, pairs)
         for pair in pairs:
-            yield Trial(f"{pair[1]} sends noise", _noise(pair[1]), [pair])
-            yield Trial(f"{pair[1]} is {SHIFT} px off", _shifted(pair[1]), [pair])
+            yield Trial(f"{pair[1]} sends noise", partial(_noise, pair[1]), [pair])
+            yield Trial(f"{pair[1]} is {SHIFT} px off", partial(_shifted, pair[1]), [pair])
     if "depth" in cameras:
-        for condition, change in (
-            ("background out of range", _out_of_range),
-            ("lidar's lines", _lidar),
-            ("8 bits, near = dark", _near_dark),
-        ):
-            yield Trial(condition, change, [("depth",)])
+        yield Trial("background out of range", _out_of_range, [("depth",)])
+        yield Trial("lidar's lines", _lidar, [("depth",)])
+        yield Trial("8 bits, near = dark", _near_dark, [("depth",)])
 
 
 def score_hardships(
@@ -100,8 +98,8 @@ def _measure(grid: Array, truth: Array) -> Iterator[tuple[str, float]]:
             yield "small found", found[labels == label].sum() > area / 2
 
 
-def _turned(quarters: int) -> Change:
-    return lambda scene: {role: np.ascontiguousarray(np.rot90(picture, quarters)) for role, picture in scene.items()}
+def _turned(quarters: int, scene: Scene) -> Scene:
+    return {role: np.ascontiguousarray(np.rot90(picture, quarters)) for role, picture in scene.items()}
 
 
 def _painted_out(scene: Scene) -> Scene:
@@ -114,23 +112,14 @@ def _painted_out(scene: Scene) -> Scene:
     return {"rgb": cv2.copyTo(cv2.resize(filled, rgb.shape[1::-1]), hidden, rgb.copy())}
 
 
-def _noise(camera: str) -> Change:
-    def change(scene: Scene) -> Scene:
-        picture = scene[camera]
-        return {
-            camera: np.random.default_rng(0).permutation(picture.reshape(-1, *picture.shape[2:])).reshape(picture.shape)
-        }
-
-    return change
+def _noise(camera: str, scene: Scene) -> Scene:
+    pixels = scene[camera].reshape(-1, *scene[camera].shape[2:])
+    return {camera: np.random.default_rng(0).permutation(pixels).reshape(scene[camera].shape)}
 
 
-def _shifted(camera: str) -> Change:
-    def change(scene: Scene) -> Scene:
-        picture = scene[camera]
-        pixels = max(1, round(SHIFT * len(picture) / 480))
-        return {camera: cv2.copyMakeBorder(picture[:, :-pixels], 0, 0, pixels, 0, cv2.BORDER_REPLICATE)}
-
-    return change
+def _shifted(camera: str, scene: Scene) -> Scene:
+    pixels = max(1, round(SHIFT * len(scene[camera]) / 480))
+    return {camera: cv2.copyMakeBorder(scene[camera][:, :-pixels], 0, 0, pixels, 0, cv2.BORDER_REPLICATE)}
 
 
 def _out_of_range(scene: Scene) -> Scene:

@@ -43,13 +43,8 @@ class Scores:
         return self._totals[name] / self.count
 
     def result(self) -> dict[str, float]:
-        means = {name: self.mean(name) for name in self._totals}
-        scores = {"S": means["S"], "MAE": means["MAE"]}
+        scores = {"S": self.mean("S"), "MAE": self.mean("MAE")}
         for name in "FE":
-            curve = means[f"{name} curve"]
-            scores |= {
-                f"mean {name}": np.mean(curve),
-                f"max {name}": np.max(curve),
-                f"adaptive {name}": means[f"adaptive {name}"],
-            }
+            curve, adaptive = self.mean(f"{name} curve"), self.mean(f"adaptive {name}")
+            scores |= {f"mean {name}": np.mean(curve), f"max {name}": np.max(curve), f"adaptive {name}": adaptive}
         return {"count": self.count, **{name: round(float(score), 4) for name, score in scores.items()}}

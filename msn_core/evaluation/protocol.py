@@ -34,6 +34,5 @@ def pool(by_set: Mapping[str, Mapping[Subset, Scores]]) -> dict[str, Scores]:
     for scores in by_set.values():
         for subset, found in scores.items():
             pooled.setdefault(",".join(subset), Scores()).merge(found)
-    for scores in by_set.values():
         pooled.setdefault(JOINT, Scores()).merge(scores[max(scores, key=len)])
     return dict(sorted(pooled.items(), key=lambda item: (item[0] == JOINT, item[0].count(","))))
