@@ -125,7 +125,9 @@ def _shifted(camera: str, scene: Scene) -> Scene:
 def _out_of_range(scene: Scene) -> Scene:
     depth = scene["depth"]
     own = depth[(cv2.resize(scene[MASK], depth.shape[::-1]) > 127) & (depth > 0)]
-    return {"depth": depth * (depth <= 1.05 * np.quantile(own, 0.95)) if own.size else depth}
+    low, high = np.quantile(own, (0.05, 0.95)) if own.size else (0, np.inf)
+    # A set's 8-bit depth is bright where it is near.
+    return {"depth": depth * (depth >= low / 1.05 if depth.dtype == np.uint8 else depth <= 1.05 * high)}
 
 
 def _lidar(scene: Scene) -> Scene:
