@@ -1,5 +1,6 @@
 """From a saliency map to separate, tracked objects in space."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -28,16 +29,18 @@ def find_objects(raw: Array, steady: Array, scene: Scene, step: Step, tracker: T
     evidence = Evidence(raw, steady, options.threshold, options.min_area * side**2, options.smoothing > 0)
     things, up = split(steady > options.threshold, scene, evidence.least)
     objects, ids = [], np.zeros((side, side), np.uint16)
+    seconds = step.seconds if evidence.patient and step.motion.error is not None else math.inf
     for track in tracker([cells for cells in things if len(cells)], evidence, scene, step):
-        found = _describe(track, steady, scene, up)
-        track.anchor = None if scene.pose is None or not found.position else (scene.pose @ [*found.position, 1])[:3]
+        found = _describe(track, steady, scene, up, seconds)
+        track.anchor = None if scene.pose is None or not found.position else scene.to_fixed(np.array(found.position))
         if scene.metres is None or not scene.lens or options.workspace.holds(found):
             objects.append(found)
             ids.ravel()[track.seen.cells] = track.id
     return Found(objects, ids, (ids > 0) & (steady <= options.threshold))
 
 
-def _describe(track: Track, saliency: Array, scene: Scene, up: Array | None) -> SalientObject:
+def _describe(track: Track, saliency: Array, scene: Scene, up: Array | None, seconds: float) -> SalientObject:
+    """`seconds` have passed since the last frame, or infinitely many if that is not to count."""
     side, cells = len(saliency), track.seen.cells
     shape = np.zeros((side, side), np.uint8)
     shape.ravel()[cells] = 1
@@ -47,5 +50,8 @@ def _describe(track: Track, saliency: Array, scene: Scene, up: Array | None) -> 
     if scene.metres is None or not scene.lens or not len(seen := surface(cells, scene.metres)):
         return SalientObject(*known)
     rays = grid_rays(scene.lens, side)
-    position = tuple(position_within(cells, seen, scene.metres, rays).tolist())
-    return SalientObject(*known, position, position[2], rays.take(seen, 0) * scene.metres.take(seen)[:, None], up)
+    points = rays.take(seen, 0) * scene.metres.take(seen)[:, None]
+    middle = np.ones(len(points), np.float32) @ points / len(points)
+    held = track.mooring(scene.to_fixed(middle), math.sqrt(len(cells)) * scene.cell * float(middle[2]), seconds)
+    position = tuple(position_within(scene.from_fixed(held), cells, seen, scene.metres, rays).tolist())
+    return SalientObject(*known, position, position[2], points, up)

@@ -57,8 +57,8 @@ class History:
         if seconds < 0:
             self._tracker.forget()
             return Step(Motion.none(), USUAL_PERIOD)
-        expected = scene.motion_since(last)
-        if expected and belies(scene.thumbnail, last.thumbnail, expected):
+        expected, changes = scene.motion_since(last), scene.changes_since(last)
+        if expected and belies(changes, expected):
             expected = None
-        motion = self._flow(scene.thumbnail, last.thumbnail, expected) if seconds <= LONG_GAP and not afresh else None
+        motion = self._flow(changes, expected) if seconds <= LONG_GAP and not afresh else None
         return Step(motion or expected or Motion.none(), seconds, posed=expected is not None)

@@ -1,7 +1,9 @@
 """How the picture moved since the last frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, reduce
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +15,24 @@ SIDE = 80
 # A cut is where this share of the picture still differs by this many levels after it has been moved.
 CUT_SHARE = 0.3
 CUT_LEVELS = 24
+# A picture whose levels have a smaller standard deviation, as colour has at night, shows no motion.
+BLANK_LEVELS = 4
+PATCH = np.ones((3, 3), np.uint8)
+
+
+class Change(NamedTuple):
+    """One camera's last two frames, as RGB pictures of SIDE x SIDE."""
+
+    now: Array
+    last: Array
+
+    def error(self, cells: Array) -> Array:
+        return reduce(cv2.max, cv2.split(cv2.absdiff(self.now, move(self.last, cells))))
+
+
+def guide(changes: Sequence[Change]) -> Change:
+    """The first camera that shows anything."""
+    return next((change for change in changes if cv2.meanStdDev(change.now)[1].max() > BLANK_LEVELS), changes[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +41,7 @@ class Motion:
 
     Attributes:
         places: As (x, y) fractions of the picture.
-        error: How many levels the last frame's colours differ by there, or None if the two cannot be compared.
+        error: How many levels the last frame differs by there in any camera, or None if that cannot be told.
     """
 
     places: Array
@@ -67,22 +87,26 @@ class Flow:
         self._flow.setPatchStride(6)
         self._flow.setGradientDescentIterations(8)
 
-    def __call__(self, now: Array, last: Array, expected: Motion | None = None) -> Motion | None:
-        """The motion between two RGB pictures of SIDE x SIDE, or None at a cut.
+    def __call__(self, changes: Sequence[Change], expected: Motion | None = None) -> Motion | None:
+        """The motion between two frames, or None at a cut.
 
         `expected` is what is known without looking, as from the camera's own motion.
         """
-        known = None if expected is None else expected.cells(SIDE)
-        greys = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in (now, last)]
+        known, followed = None if expected is None else expected.cells(SIDE), guide(changes)
+        greys = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in followed]
         cells = self._flow.calc(greys[0], greys[1] if known is None else move(greys[1], known), None) + _indices(SIDE)  # type: ignore[call-overload]
         if known is not None:
             cells += move(known - _indices(SIDE), cells)
-        error = reduce(cv2.max, cv2.split(cv2.absdiff(now, move(last, cells))))
+        error = followed.error(cells)
         if np.count_nonzero(error > CUT_LEVELS) > CUT_SHARE * error.size:
             return None
+        for change in changes:
+            if change is not followed:  # Its edges never quite line up with the flow, so only patches count.
+                error = cv2.max(error, cv2.morphologyEx(change.error(cells), cv2.MORPH_OPEN, PATCH))
         return Motion((cells + np.float32(0.5)) / np.float32(SIDE), error)
 
 
-def belies(now: Array, last: Array, expected: Motion) -> bool:
+def belies(changes: Sequence[Change], expected: Motion) -> bool:
     """Whether the picture stood still while the pose jumped, as it does when a robot finds out where it is."""
+    now, last = guide(changes)
     return 2 * cv2.norm(now, last, cv2.NORM_L1) < cv2.norm(now, move(last, expected.cells(SIDE)), cv2.NORM_L1)

@@ -15,16 +15,21 @@ REACH = 2
 CREASE = 0.43
 STEP = 8.0
 LEAST_CORE = 5
+# From RGB. Lightness counts for little, because one thing has lit and shaded sides.
+_TO_TINT = np.array([[1, -1, 0], [0.5, 0.5, -1], [0.08, 0.08, 0.08]]).T
 _FAR = np.float32(1e3)
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 class Piece(NamedTuple):
-    """`core` counts the cells that are in no crease. `log_metres` is summed over those."""
+    """`core` counts the cells that are in no crease. The depth and the colour are summed over those."""
 
     area: float
     core: float
     log_metres: float
+    redness: float
+    yellowness: float
+    lightness: float
 
 
 class Border(NamedTuple):
@@ -42,7 +47,7 @@ class Cut(NamedTuple):
     borders: dict[int, dict[int, Border]]
 
 
-def cut(mask: Array, metres: Array, cell: float) -> Cut | None:
+def cut(mask: Array, metres: Array, rgb: Array, cell: float) -> Cut | None:
     """None if the mask is one piece. A patch with no smooth depth, and out of reach of any, gets no label."""
     measured = metres > 0
     metres = metres + _FAR * ~measured
@@ -60,7 +65,8 @@ def cut(mask: Array, metres: Array, cell: float) -> Cut | None:
 
     sizes = np.bincount(cores).clip(1)
     areas = cv2.calcHist([labels], [0], None, [count], [0, count]).ravel().clip(1)
-    sums = np.column_stack([areas, sizes, np.bincount(cores, log_metres.take(cells))])
+    colours = np.column_stack([np.bincount(cores, channel.take(cells)) for channel in cv2.split(rgb)])
+    sums = np.column_stack([areas, sizes, np.bincount(cores, log_metres.take(cells)), colours @ _TO_TINT])
     steep = cv2.dilate(((hollow > STEP * cell) & measured).view(np.uint8), _CROSS)
     return Cut(labels, [Piece(*row) for row in sums.tolist()], _borders(labels, count, steep, log_metres))
 

@@ -1,14 +1,16 @@
 """What one frame gives the object finder."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from msn_core.objects.crop import Window
-from msn_core.objects.motion import SIDE, Motion
+from msn_core.objects.motion import SIDE, Change, Motion
 from msn_core.sensors.lens import Lens
+from msn_core.sensors.prepare import handling
 from msn_core.sensors.registration import ASSUMED_METRES, grid_rays
 from msn_core.sensors.rig import Rig
 from msn_core.sensors.view import Array, shrink
@@ -26,6 +28,7 @@ class Scene:
         window: Left, top, width and height of that crop in the whole picture's pixels.
         picture: The reference as the network saw it.
         pose: From the reference's optical frame to a fixed one.
+        others: The other cameras as the network saw them, each at its own size.
     """
 
     rig: Rig
@@ -33,10 +36,26 @@ class Scene:
     picture: Array
     stamp: float | None = None
     pose: Array | None = None
+    others: Mapping[str, Array] = field(default_factory=dict)
+
+    def changes_since(self, last: "Scene") -> list[Change]:
+        """For each camera that has a new frame, the reference first."""
+        names = [name for name, picture in self.others.items() if picture is not last.others.get(name, picture)]
+        return [Change(self._thumbnails[name], last._thumbnails[name]) for name in (self.rig.reference, *names)]
 
     @cached_property
-    def thumbnail(self) -> Array:
-        return shrink(self.picture, SIDE)
+    def _thumbnails(self) -> dict[str, Array]:
+        thumbnails = {self.rig.reference: shrink(self.picture, SIDE)}
+        for name, picture in self.others.items():
+            small = shrink(picture, SIDE)
+            # Depth's last channel is its relief, which is mostly noise here.
+            thumbnails[name] = small.take((0, 0, 0), 2) if handling(self.rig.kinds[name]).measures else small
+        return thumbnails
+
+    @property
+    def colours(self) -> Array:
+        """The picture, or black if it shows depth or heat."""
+        return np.zeros_like(self.picture) if handling(self.rig.kinds[self.rig.reference]).measures else self.picture
 
     @cached_property
     def metres(self) -> Array | None:
@@ -69,7 +88,14 @@ class Scene:
     def project(self, position: Array) -> Array:
         """Where a position in the fixed frame is in the picture."""
         assert self.lens
-        return self.lens.project((self._from_fixed @ [*position, 1])[None, :3])[0]
+        return self.lens.project(self.from_fixed(position)[None])[0]
+
+    def to_fixed(self, position: Array) -> Array:
+        """Without a pose, the camera's own frame stands in for the fixed one."""
+        return position if self.pose is None else self.pose[:3, :3] @ position + self.pose[:3, 3]
+
+    def from_fixed(self, position: Array) -> Array:
+        return position if self.pose is None else self._from_fixed[:3, :3] @ position + self._from_fixed[:3, 3]
 
     @cached_property
     def _from_fixed(self) -> Array:

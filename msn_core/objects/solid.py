@@ -57,8 +57,8 @@ def surface(cells: Array, metres: Array) -> Array:
     return cells[(distances > ordered[nearest] - gap / 2) & (distances < ordered[furthest] + gap / 2)]
 
 
-def position_within(cells: Array, seen: Array, metres: Array, rays: Array) -> Array:
-    """The middle of an object or, where that is beside it (as with a ring or an L), the nearest place inside it.
+def position_within(middle: Array, cells: Array, seen: Array, metres: Array, rays: Array) -> Array:
+    """An object's `middle` or, where that is beside it (as with a ring or an L), the nearest place inside it.
 
     `seen` are those of its `cells` that are on its surface, and `rays` the direction of every cell.
     """
@@ -71,7 +71,6 @@ def position_within(cells: Array, seen: Array, metres: Array, rays: Array) -> Ar
     seen = seen[:: 1 + len(seen) // (2 * SAMPLES)]
     rows, columns = np.divmod(seen, side)
     margins, distances = room[rows - top, columns - left], metres.take(seen)
-    middle = distances @ rays[seen] / len(seen)
     offsets = np.square(rays[seen] - middle / middle[2]) @ np.ones(3, np.float32)
     best = np.where(margins >= margins.max() / 3, offsets, np.inf).argmin()
     cell = float(np.abs(rays[side // 2 * (side + 1)] - rays[side // 2 * (side + 1) - 1]).max())

@@ -18,17 +18,20 @@ from msn_core.sensors.view import Array
 
 # The odds that two neighbours are separate things are a product of these powers. They were fitted to the training
 # pictures of MM5 (fruit that touch) and NLPR (single objects), and to drawn balls.
-ODDS = 3.75
+ODDS = 2.7
 SHARE_POWER = 1.6  # Of the smaller one's area over the larger's.
 NECK_POWER = -1.0  # Of the border's length over the smaller one's width.
 # Of their difference in depth and a share of the valley between them, over that width, and a little more.
-DEPTH_POWER, VALLEY, LEVEL = 2.0, 0.6, 0.15
+DEPTH_POWER, VALLEY, LEVEL = 2.0, 0.7, 0.16
 # Of their distance in metres, within these limits. Creases far away are mostly noise.
-DISTANCE_POWER, DISTANCES = -1.25, (0.5, 2.5)
-# They are separate whatever the odds if this much of the border is a step, unless the smaller is thin or a small share.
-STEEP = 0.88
+DISTANCE_POWER, DISTANCES = -1.5, (0.5, 2.5)
+# Of their difference in colour, over one that a single thing often has. Colour alone never parts a thing.
+COLOUR_POWER, SAME_COLOUR = 2.0, 20
+# They are separate whatever the odds if this much of the border is a step, or the border is this short beside the
+# smaller one's width, unless that one is thin or a small share.
+STEEP, NARROW = 0.88, 0.6
 SOLID = 0.7
-LEAST_SHARE_BEFORE = 0.11
+LEAST_SHARE = 0.11
 LEAST_SHARE_BEHIND = 0.39
 # What is thin, and under this share of the largest thing in its region, is a leftover of the supporting surface.
 SLIVER = 0.12
@@ -49,7 +52,7 @@ def split(mask: Array, scene: Scene, least: float) -> tuple[list[Array], Array |
         regions, metres = labels[window].copy(), scene.metres[window].copy()
         mask, plane = without_support(regions, metres)
         up = plane.normal(scene.lens, corner, len(labels)) if plane and scene.lens else None
-        pieces = cut(mask, metres, scene.cell)
+        pieces = cut(mask, metres, scene.colours[window], scene.cell)
         labels[window] = regions * mask if pieces is None else _things(pieces, regions * mask, scene.cell, least)
     cells = np.flatnonzero(labels > 0)
     owners = labels.take(cells)
@@ -115,9 +118,12 @@ def _odds_apart(small: Piece, large: Piece, border: Border, cell: float) -> floa
     share, width, solid = small.area / large.area, math.sqrt(small.area), small.core / small.area
     depth = small.log_metres / small.core
     behind = (depth - large.log_metres / large.core) / cell
-    stepped = border.steep > STEEP * border.length and solid > SOLID
-    if stepped and share > (LEAST_SHARE_BEHIND if behind > 0 else LEAST_SHARE_BEFORE):
+    stepped = border.steep > STEEP * border.length and (behind <= 0 or share > LEAST_SHARE_BEHIND)
+    if solid > SOLID and share > LEAST_SHARE and (stepped or border.length < NARROW * width):
         return math.inf
+    recoloured = math.hypot(
+        *(one / small.core - other / large.core for one, other in zip(small[3:], large[3:], strict=True))
+    )
     furthest = max(depth, large.log_metres / large.core)
     valley = max(0, border.log_metres / border.measured - furthest) / cell if border.measured else 0
     return (
@@ -126,4 +132,5 @@ def _odds_apart(small: Piece, large: Piece, border: Border, cell: float) -> floa
         * (border.length / width) ** NECK_POWER
         * (LEVEL + (abs(behind) + VALLEY * valley) / width) ** DEPTH_POWER
         * min(max(math.exp(depth), DISTANCES[0]), DISTANCES[1]) ** DISTANCE_POWER
+        * max(1, recoloured / SAME_COLOUR) ** COLOUR_POWER
     )

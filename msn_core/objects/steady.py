@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from msn_core.objects.motion import Motion, move
+from msn_core.objects.motion import PATCH, Motion, move
 from msn_core.sensors.view import Array
 
 # The last mask counts this much less where the network is certain, and half where the picture is this many
@@ -12,7 +12,6 @@ CERTAINTY = 0.4
 HALVING_ERROR = 40
 # In this frame at the latest, a patch that the network keeps disagreeing about follows the network.
 MOST_FRAMES = 3
-_PATCH = np.ones((3, 3), np.uint8)
 
 
 class Steadier:
@@ -34,6 +33,6 @@ class Steadier:
         steady = saliency + share * (move(self._last, cells) - saliency)
         differs = (steady > 0.5) != (saliency > 0.5)
         overruled = cv2.add(move(self._overruled, cells, cv2.INTER_NEAREST), 1) * differs  # type: ignore[call-overload]
-        overdue = cv2.morphologyEx((overruled >= MOST_FRAMES).view(np.uint8), cv2.MORPH_OPEN, _PATCH)
+        overdue = cv2.morphologyEx((overruled >= MOST_FRAMES).view(np.uint8), cv2.MORPH_OPEN, PATCH)
         self._last, self._overruled = cv2.copyTo(saliency, overdue, steady), overruled
         return steady

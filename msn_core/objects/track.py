@@ -11,6 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from msn_core.objects.mooring import Mooring
 from msn_core.objects.motion import Motion, move
 from msn_core.objects.scene import Scene
 from msn_core.sensors.registration import grid
@@ -24,7 +25,9 @@ MEMORY = 1.0
 LONGEST_STEP = 0.25
 # How many seconds a doubtful change must last before it shows: a faint object that comes or fades, and objects that
 # come apart or run together.
-COMING, FADING, PARTING, JOINING = 0.3, 0.3, 0.15, 0.4
+COMING, FADING, PARTING, JOINING = 0.3, 0.3, 0.4, 0.4
+# One that has been out of sight for this many seconds must prove itself again, as a new one does.
+AWAY = 0.15
 # A new object shows at once if the network is this sure of a quarter of it, or the picture has changed this much there.
 SURE = 0.95
 CHANGED_LEVELS = 35
@@ -54,13 +57,16 @@ class Track:
     look: Array  # Its area, then its colour, over its last few frames.
     expected: Array  # Its centre now, had it stood still.
     id: int = 0  # Given when it is first shown.
+    showing: bool = False
     age: float = 0.0
+    coming: float = 0.0  # In sight without a break.
     hidden: float = 0.0
     fading: float = 0.0
     parting: float = 0.0
     joining: float = 0.0
     velocity: Array = field(default_factory=lambda: np.zeros(2))  # Against the scene, in pictures a second.
     anchor: Array | None = None  # Its position in the fixed frame.
+    mooring: Mooring = field(default_factory=Mooring)
 
     def see(self, seen: Sighting, seconds: float, *, continuous: bool, lingering: bool) -> None:
         """A mask may linger for a frame where its object has gone, and then says nothing of the object."""
@@ -68,6 +74,7 @@ class Track:
             self.look = self.look + (seen.look - self.look) * (0.25 if continuous else 1)
             if self.hidden and continuous:
                 self.velocity += ((seen.centre - self.expected) / self.hidden - self.velocity) / 4
+        self.coming += seconds
         self.seen, self.expected, self.hidden, self.age = seen, seen.centre, 0.0, self.age + seconds
 
 
@@ -119,23 +126,26 @@ class Tracker:
         matches = self._match(sightings, seconds, continuous, step.same_look)
 
         for track in self._tracks:
+            if track.hidden > AWAY:
+                track.showing, track.coming = False, 0.0
             track.hidden += seconds
         visible = []
         for index, seen in enumerate(sightings):
             track = self._tracks[matches[index]] if index in matches else Track(seen, seen.look, seen.centre)
-            if len(seen.cells) < evidence.least and not (track.id and patient):
+            if len(seen.cells) < evidence.least and not (track.showing and patient):
                 continue
-            lingering = evidence.raw.take(seen.cells).mean() < FADED * evidence.threshold
-            track.see(seen, seconds, continuous=continuous, lingering=lingering)
-            if not track.id and (not patient or track.age > COMING or _is_sure(seen.cells, evidence, step.motion)):
-                track.id = self._new_id()
+            strength = evidence.raw.take(seen.cells).mean()
+            track.see(seen, seconds, continuous=continuous, lingering=strength < FADED * evidence.threshold)
+            proven = track.coming > COMING and strength > evidence.threshold
+            if not track.showing and (not patient or proven or _is_sure(seen.cells, evidence, step.motion)):
+                track.id, track.showing = track.id or self._new_id(), True
             visible.append(track)
         lost = [track for track in self._tracks if track.id and track not in visible and track.hidden <= MEMORY]
         self._tracks = visible + sorted(lost, key=lambda track: track.hidden)[:MOST_OBJECTS]
         self._owners = np.zeros(evidence.raw.shape, np.uint8)
         for number, track in enumerate(visible, 1):
             self._owners.ravel()[track.seen.cells] = number
-        return sorted((track for track in visible if track.id), key=lambda track: track.id)
+        return sorted((track for track in visible if track.showing), key=lambda track: track.id)
 
     def _new_id(self) -> int:
         self._last_id = self._last_id % LAST_ID + 1
@@ -173,7 +183,7 @@ class Tracker:
 
     def _keep_apart(self, things: list[Array], seconds: float) -> list[Array]:
         """A thing that has swallowed several tracks is shared out among them for a while."""
-        within = (self._shared(things) > self._areas() / 2) & [bool(track.id) for track in self._tracks]
+        within = (self._shared(things) > self._areas() / 2) & [track.showing for track in self._tracks]
         within &= within.sum(1, keepdims=True) > 1
         for track, joined in zip(self._tracks, within.sum(0).tolist(), strict=True):
             track.joining = track.joining + seconds if joined else 0
@@ -188,7 +198,7 @@ class Tracker:
         faint = []
         for number, (track, shared) in enumerate(zip(self._tracks, self._shared(things).sum(0), strict=True), 1):
             track.fading = 0 if shared else track.fading + seconds
-            if track.id and not track.hidden and 0 < track.fading <= FADING:
+            if track.showing and not track.hidden and 0 < track.fading <= FADING:
                 cells = np.flatnonzero(self._owners == number)
                 faint.append(cells[evidence.steady.take(cells) > FADED * evidence.threshold])
         return [cells for cells in faint if len(cells) > KEPT_AREA * evidence.least]

@@ -48,8 +48,7 @@ def test_a_video_gives_masks_an_overlay_video_or_objects_with_one_id(amsod, clip
 def test_a_second_video_at_another_rate_is_paired_by_time(amsod, tmp_path):
     dark = film(tmp_path / "dark.mp4", lambda _: np.zeros((240, 320, 3), np.uint8))
     warm = film(tmp_path / "warm.mp4", lambda t: np.dstack([disc_at(t).astype(np.uint8) * 150 + 50] * 3), rate=10)
-    (file := tmp_path / "p.yaml").write_text("/**: {ros__parameters: {smoothing: 0}}")
-    assert amsod("predict", "--rgb", dark, "--thermal", warm, "--params-file", file, "-o", tmp_path / "masks").code == 0
+    assert amsod("predict", "--rgb", dark, "--thermal", warm, "-o", tmp_path / "masks").code == 0
     assert scenes.iou(read_picture(tmp_path / "masks/000016.png"), disc_at(0.8)) > 0.8
 
 

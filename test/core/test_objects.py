@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from msn_core import IgnoreMask, InputError, Placement, Workspace
 from msn_core.objects.overlay import colour_of
 from support import scenes
-from support.table import LENS, Ball, Block, ColourModel, camera_pose, lumped, photograph, stream
+from support.table import LENS, RED, Ball, Block, ColourModel, camera_pose, lumped, photograph, stream
 
 POSE = camera_pose()
 
@@ -56,6 +56,17 @@ def test_a_step_in_depth_parts_two_things_at_any_distance(metres):
     depth = np.select([near, far], [1.0, 1.15], 2.0) * metres
     result = stream()(rgb=scenes.picture("rgb", near | far), depth=depth)
     assert sorted(found.distance for found in result.objects) == pytest.approx([metres, 1.15 * metres], rel=0.01)
+
+
+@pytest.mark.parametrize(("colour", "count"), [(RED, 1), ((30, 60, 220), 2)], ids=["one colour", "two colours"])
+def test_colour_decides_whether_a_crease_parts_two_things(colour, count):
+    assert len(look([Block(0, 0, (0.2, 0.1, 0.08)), Ball(0.12, -0.03, 0.04, colour)])[0].objects) == count
+
+
+def test_colour_alone_parts_nothing():
+    pictures, which = photograph([Block(0, 0, (0.25, 0.12, 0.15), 0.6)])
+    pictures["rgb"][:, 160:] = pictures["rgb"][:, 160:, ::-1]
+    one_each(stream()(**pictures), which)
 
 
 def test_one_thing_stays_whole_across_its_edges_and_its_holes():

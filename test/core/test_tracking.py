@@ -65,6 +65,16 @@ def test_the_mask_does_not_trail_a_moving_object():
         assert [found.id for found in result.objects] == [1]
 
 
+@pytest.mark.parametrize("rgb", [np.zeros_like(EMPTY["rgb"]), EMPTY["rgb"]], ids=["at night", "camouflaged"])
+def test_the_mask_does_not_trail_an_object_that_only_thermal_sees(rgb):
+    watch = stream(ColourModel(watched="thermal"))
+    for number in range(8):
+        inside = scenes.disc(centre=(0.25 + 0.05 * number, 0.5))
+        result = watch(rgb=rgb, thermal=scenes.picture("thermal", inside), stamp=number / 30)
+        assert scenes.iou(result.saliency, inside) > 0.9
+        assert [found.id for found in result.objects] == [1]
+
+
 @pytest.mark.parametrize(
     ("pictures", "stamp"),
     [
@@ -89,6 +99,12 @@ def test_ids_survive_half_a_second_out_of_sight_but_not_two(cover):
     ids = [[id_at(results[frame], number == WHICH) for number in (1, 2)] for frame in (2, 20, -1)]
     assert not results[17].objects
     assert ids[0] == ids[1] and sorted(ids[0]) == [1, 2] and sorted(ids[2]) == [3, 4]
+
+
+def test_an_object_that_has_gone_is_not_brought_back_by_a_moments_doubt():
+    results = play(stream(scripted(*[1] * 3, *[0] * 12, *[0.6] * 4, *[0] * 5, *[1] * 3)), [BOTH] * 27)
+    assert {len(result.objects) for result in results[8:24]} == {1}
+    assert [found.id for found in results[-1].objects] == [1, 2]
 
 
 def test_something_else_in_the_same_place_gets_another_id():
@@ -142,6 +158,25 @@ def test_a_pose_that_jumps_while_the_camera_stands_still_costs_no_ids():
     watch = stream()
     results = [watch(**BOTH, pose=camera_pose(x)) for x in (0, 0, 0.3, 0.3, 5)]
     assert len({tuple(id_at(result, number == WHICH) for number in (1, 2)) for result in results}) == 1
+
+
+def test_a_position_stays_put_while_the_network_marks_more_and_less_of_an_object():
+    bar, pose = Block(0, 0, (0.4, 0.06, 0.06)), camera_pose()
+    pictures, ends = photograph([bar])[0], iter(([224] * 8 + [130] * 8) * 6)
+    places = {}
+    for smoothing in (0.95, 0):
+        watch = stream(ColourModel(lambda saliency: saliency * (np.arange(224) < next(ends))), smoothing=smoothing)
+        results = play(watch, [pictures | {"pose": pose}] * 48)
+        places[smoothing] = np.array([result.objects[0].position for result in results])
+    assert np.ptp(places[0][:, 0]) > 0.05
+    assert np.ptp(places[0.95][:, 0]) < np.ptp(places[0][:, 0]) / 2
+    assert (np.abs(places[0.95] - bar.centre) < np.array(bar.size) / 2 + 0.003).all()
+
+
+def test_a_position_does_not_lag_behind_a_moving_object():
+    frames = [photograph([Ball(-0.2 + 0.02 * number, 0, 0.06)])[0] for number in range(15)]
+    steadied, single = ([r.objects[0].position for r in play(stream(smoothing=s), frames)] for s in (0.95, 0))
+    assert np.abs(np.subtract(steadied, single)).max() < 0.006
 
 
 def test_an_old_results_objects_leave_the_tracks_alone():

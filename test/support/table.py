@@ -81,16 +81,17 @@ def photograph(things, pose=None, lens=LENS, seed=0):
 class ColourModel:
     """Marks what is coloured, or hot. `edit` changes its map, as a network's mistakes would."""
 
-    def __init__(self, edit=lambda saliency: saliency, side=224):
-        self.edit, self.side = edit, side
+    def __init__(self, edit=lambda saliency: saliency, side=224, watched=None):
+        self.edit, self.side, self.watched = edit, side, watched
 
     def rig(self, pictures, calibration=None):
         return Rig(pictures, calibration or {})
 
     def infer(self, rig, only=(), kept=None):
-        view = rig.view(rig.reference, self.side)
-        kept[rig.reference] = SimpleNamespace(view=view)
-        marked = np.ptp(view.pixels, axis=2) > 80 if rig.reference == "rgb" else view.pixels[..., 0] > 128
+        watched = self.watched or rig.reference
+        view = rig.view(watched, self.side)
+        kept[watched] = SimpleNamespace(view=view)
+        marked = np.ptp(view.pixels, axis=2) > 80 if watched == "rgb" else view.pixels[..., 0] > 128
         return self.edit(marked.astype(np.float32) * 0.99)
 
 
