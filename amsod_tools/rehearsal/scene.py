@@ -54,8 +54,12 @@ def clip(frames: int, sizes: Mapping[str, tuple[int, int]] = SIZES) -> dict[str,
 
 
 def write_clip(folder: Path, frames: int, sizes: Mapping[str, tuple[int, int]] = SIZES) -> dict[str, Path]:
-    for name, pictures in clip(frames, sizes).items():
+    return write_pictures(folder, clip(frames, sizes))
+
+
+def write_pictures(folder: Path, cameras: Mapping[str, list[Array]]) -> dict[str, Path]:
+    for name, pictures in cameras.items():
         (folder / name).mkdir(parents=True)
         for number, picture in enumerate(pictures):
             write_png(folder / name / f"{number:03}.png", picture)
-    return {name: folder / name for name in sizes}
+    return {name: folder / name for name in cameras}
