@@ -58,7 +58,7 @@ class Video:
             if quarters := round(decoded.rotation / 90) % 4:
                 picture = cv2.rotate(picture, _TURNS[quarters])
             try:
-                picture = for_camera(options.kind, picture, options.scale)
+                picture = for_camera(options.kind, picture, options.scale, lossy=True)
             except InputError as error:
                 raise InputError(f"{self.path}: {error}") from None
             sec, nanosec = divmod(round(seconds * 1e9), 10**9)
