@@ -87,7 +87,7 @@ class Stream:
         raw = self._model.infer(rig, cameras, self._features)
         whole.strays, cameras = rig.strays, tuple(name for name in cameras if name not in rig.strays)
         milliseconds = (time.perf_counter() - start) * 1000
-        others = {name: features.view.pixels for name, features in self._features.items()}
+        others = {name: features.view.pixels for name, features in self._features.items() if name in cameras}
         picture = others.pop(rig.reference) if rig.reference in others else rig.view(rig.reference, GRID).pixels
         scene = Scene(rig, window_of(crop, whole.size), shrink(picture, GRID), stamp, pose, others)
         steady, find = self._history.advance(raw, scene, self.options, afresh=afresh)

@@ -47,7 +47,10 @@ def test_doctors_file_gives_masks(robot, tmp_path):
 
 
 def test_a_bag_gives_the_live_nodes_masks(robot, tmp_path):
-    subprocess.run([*AMSOD, "bag", bags.record(tmp_path / "in", 30), "-o", tmp_path / "out"], check=True, timeout=60)
+    robot.set({"smoothing": 0})  # The two start at different frames, and the node may skip some.
+    (file := tmp_path / "single.yaml").write_text("/**: {ros__parameters: {smoothing: 0.0}}")
+    source = bags.record(tmp_path / "in", 30)
+    subprocess.run([*AMSOD, "bag", source, "-o", tmp_path / "out", "--params-file", file], check=True, timeout=60)
     recorded = [decode_raw(deserialise(record)) for record in Bag(tmp_path / "out").records(["/saliency/mask"])]
     cameras = [
         camera(name, rate, picture=lambda seconds, name=name: bags.scene(name, round(seconds * 30) % 30))
@@ -95,8 +98,9 @@ def test_an_output_with_no_subscriber_does_no_work(robot):
 def test_the_manual_lists_the_nodes_topics_and_parameters(robot):
     manual = (Path(__file__).parents[2] / "docs/reference.md").read_text()
     listed = set(re.findall(r"`(saliency/[\w/]+)`", manual))
-    needs_a_package = {"saliency/points", "saliency/detections"}
+    needs_a_package = {"saliency/points", "saliency/detections", "saliency/detections_3d"}
     topics = {name[1:] for name, _ in robot.probe.node.get_publisher_names_and_types_by_node("amsod", "/")}
+    topics |= {name[1:] for name, _ in robot.probe.node.get_service_names_and_types_by_node("amsod", "/")}
     assert {name for name in topics if name.startswith("saliency/")} | needs_a_package == listed
 
     rows = re.findall(r"^\| `([\w.<>]+)` \|", manual.partition("## Parameters")[2].partition("## Topics")[0], re.M)
