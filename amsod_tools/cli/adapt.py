@@ -6,16 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
-from amsod_ros.config.settings import make_settings
+from amsod_ros.config.settings import cameras_of, make_settings
 from amsod_ros.inputs.job import Job
 from amsod_tools.cli.shared import Device, ParamsFile, ProgressBar, complain, markdown_table, parameter_values
-from amsod_tools.overwriting import Outputs
+from amsod_tools.overwriting import Outputs, deciding
 from amsod_tools.stills import still_job
 from amsod_tools.videos import Video, is_video, video_jobs
 from msn_core import InputError, Predictor
 from msn_core.data.folders import pair_folders
 from msn_core.data.sets import camera_folders
-from msn_core.modalities import CAMERAS
 from msn_core.sensors.files import write_png
 
 Topic = Annotated[str | None, typer.Option(help="For a bag. With no topic given, all are guessed.")]
@@ -43,11 +42,12 @@ def adapt(
     from amsod_tools.adapting.tuning import tune
 
     topics = {"rgb.topic": rgb_topic, "depth.topic": depth_topic, "thermal.topic": thermal_topic}
-    recording, damage = _open(path, parameter_values(params_file, topics | {"model": teacher}))
+    values = parameter_values(params_file, topics | {"model": teacher})
+    recording, damage = _open(path, values)
     student = Predictor(model, device)
     if student.checkpoint.path.resolve().is_relative_to(output.resolve()):
         raise InputError(f"the model to tune is inside {output}, where it would be replaced; choose another output")
-    _claim(output, path)
+    _claim(output, path, Outputs("adapt", path, frames, deciding(values)))
     config, labelled, sheet = student.checkpoint.config, output / "frames", output / "contact-sheet.png"
     with ProgressBar() as progress:
         if not labelled.exists():
@@ -68,23 +68,26 @@ def adapt(
     if sum(after.values()) > sum(before.values()):
         print(f"wrote {tuned}; run it with model:={tuned.resolve()}")
     else:
-        print(f"wrote {tuned}, but it is no better than {student.name}; keep that, or try more time or frames")
+        print(
+            f"wrote {tuned}, but it is no better than {student.name}; keep that, or allow more time"
+        )
     if problem := damage():
         complain(problem)
         raise typer.Exit(1)
 
 
-def _claim(folder: Path, recording: Path) -> None:
-    note, outputs = folder / "adapt.json", Outputs("adapt", recording)
+def _claim(folder: Path, recording: Path, outputs: Outputs) -> None:
+    note = folder / "adapt.json"
     if folder.is_dir() and any(folder.iterdir()) and not (note.is_file() and outputs.wrote(note)):
-        raise InputError(f"{folder} holds something other than a run on this recording; choose another output")
+        job = "a run on this recording with this teacher, these cameras and as many frames"
+        raise InputError(f"{folder} holds something other than {job}; choose another output")
     outputs.write_text(note, json.dumps({"recording": str(recording.resolve())}))
 
 
 def _open(path: Path, values: dict[str, Any]) -> tuple[Callable[[], Iterable[Job]], Callable[[], str]]:
     """How to read the recording from its start, and how to ask what was wrong with it."""
     if is_video(path):
-        settings, readings = make_settings(values), [Video(path)]
+        settings, readings = make_settings(values, cameras_of(values)), [Video(path)]
 
         def read() -> Iterable[Job]:
             readings.append(Video(path))
@@ -92,7 +95,8 @@ def _open(path: Path, values: dict[str, Any]) -> tuple[Callable[[], Iterable[Job
 
         return read, lambda: readings[-1].damage
     if path.is_dir() and any(inner.is_dir() for inner in path.iterdir()) and not (path / "metadata.yaml").exists():
-        settings, (scenes, problems) = make_settings(values), pair_folders(camera_folders(path, CAMERAS))
+        settings = make_settings(values, cameras_of(values))
+        scenes, problems = pair_folders(camera_folders(path, list(settings.cameras)))
         return lambda: (still_job(files, settings) for files in scenes.values()), lambda: "".join(problems[:1])
     from amsod_tools.bags.playback import Playback, settings_for
     from amsod_tools.bags.reader import Bag

@@ -66,7 +66,9 @@ def test_it_goes_on_after_being_stopped_while_labelling_and_while_tuning(adapt, 
     monkeypatch.setattr(frames, "run_job", stopping("labels", frames.run_job, 8))
     monkeypatch.setattr(trainer, "collate", stopping("steps", trainer.collate, 2))
     monkeypatch.setattr("amsod_tools.adapting.tuning.SAVE_EVERY", 0)
-    assert [adapt(bag).code for _ in range(3)] == [130, 130, 0]
+    assert adapt(bag).code == 130
+    assert "as many frames" in adapt(bag, "--frames", 30).complaints[0]
+    assert [adapt(bag).code for _ in range(2)] == [130, 0]
     assert calls["labels"] == 21
     assert calls["steps"] == 4
 
