@@ -24,6 +24,8 @@ LEAST_FRAMES = 20
 STRETCHES, HELD_OUT = 10, (2, 7)
 # This share of a stretch on each side of a held-out one is used for neither, as it looks too much the same.
 MARGIN = 0.2
+# A frame in which a camera is out of line is left out. More than this share of them means that it always is.
+MOST_STRAYS = 0.1
 
 Progress = Callable[[str, int, int], None]
 
@@ -33,12 +35,17 @@ def write_set(
 ) -> None:
     """Write `train` and `test` in `folder`, which appears only once it is whole. A second call goes on from a first."""
     chosen, partial = _choose(recording(), most, progress), folder.with_suffix(".partial")
-    done = 0
+    done, strays = 0, 0
     for number, job in enumerate(recording()):
         if number in chosen:
             if not (mask := partial / chosen[number] / "GT" / f"{number:07}.png").exists():
                 # A stream for each, or smoothing would blend frames that are far apart.
-                _write_scene(run_job(teacher.stream(), job), mask)
+                result = run_job(teacher.stream(), job)
+                if not result.rig.strays:
+                    _write_scene(result, mask)
+                elif (strays := strays + 1) > MOST_STRAYS * len(chosen):
+                    problem = f"{result.rig.strays[0]} does not show the same view as {result.rig.reference}"
+                    raise InputError(f"{problem}; give its calibration in --params-file, or leave that camera out")
             done += 1
             progress("labelling", done, len(chosen))
     partial.rename(folder)

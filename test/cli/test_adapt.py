@@ -84,3 +84,9 @@ def test_a_folder_that_holds_anything_else_is_left_alone(adapt, bag, tmp_path):
 def test_too_few_frames_are_refused(adapt, drawn):
     code, _, (line,) = adapt(drawn)
     assert (code, "at least 20 frames" in line) == (1, True)
+
+
+def test_a_camera_that_shows_another_view_is_not_learnt_from(adapt, bag, monkeypatch):
+    monkeypatch.setattr("msn_core.sensors.overlap.Overlap.differs", lambda *_, **__: True)
+    code, _, (line,) = adapt(bag)
+    assert (code, "depth does not show the same view as rgb" in line) == (1, True)
