@@ -32,8 +32,7 @@ def measure_ranges(network: MSN, pictures: Iterable[tuple[str, Tensor]]) -> dict
     ]
     try:
         for modality, pixels in pictures:
-            # Compiled blocks would go on without the hooks.
-            torch.compiler.disable(network.encode)(modality, pixels)
+            network.encode(modality, pixels)
     finally:
         for hook in hooks:
             hook.remove()

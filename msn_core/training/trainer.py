@@ -20,7 +20,13 @@ from msn_core.errors import ModelError
 from msn_core.model.checkpoint import Checkpoint, sha256
 from msn_core.model.int8 import measure_ranges
 from msn_core.model.msn import MSN
-from msn_core.model.weights import load_frozen_backbone, load_own_tensors, own_tensors, start_light_backbone
+from msn_core.model.weights import (
+    load_frozen_backbone,
+    load_network,
+    load_own_tensors,
+    own_tensors,
+    start_light_backbone,
+)
 from msn_core.sensors.view import Array
 from msn_core.training.batches import Tensors, as_tensors, collate
 from msn_core.training.cpu import avoid_slow_bf16_kernels, flushing_denormals, muon_in_fp32
@@ -138,7 +144,9 @@ class Trainer:
                     saved_at = time.monotonic()
         if board:
             board.close()
-            self._write_model(self._int8_ranges() if recipe.model.frozen_backbone else {})
+            self._write_model({})
+            if recipe.model.frozen_backbone:
+                self._write_model(self._int8_ranges())
         accelerator.end_training()
         return self._checkpoint()
 
@@ -151,15 +159,16 @@ class Trainer:
 
     def _int8_ranges(self) -> dict[str, Array]:
         device = self.accelerator.device
+        network = load_network(self._checkpoint()).to(device)  # Compiled blocks would skip the hooks that measure.
 
         def pictures() -> Iterator[tuple[str, torch.Tensor]]:
             for step in count(self.recipe.steps):
                 config, scenes = self.turns.draw(step, 0, 1)
-                self.network.configure(config)
+                network.configure(config)
                 for name, view in (entry for scene in scenes for entry in scene.views.items()):
                     yield name, torch.from_numpy(view.pixels)[None].to(device)
 
-        ranges = measure_ranges(self.network.eval(), islice(pictures(), CALIBRATION_PICTURES))
+        ranges = measure_ranges(network, islice(pictures(), CALIBRATION_PICTURES))
         return {name: ends.numpy() for name, ends in ranges.items()}
 
     def _checkpoint(self) -> Checkpoint:
