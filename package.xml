@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>amsod_ros</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Salient object detection from any mix of colour, depth and thermal cameras.</description>
   <maintainer email="maintainers@amsod.example">The amsod maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

@@ -7,7 +7,7 @@ ROS_WHEELS = ["rclpy[fastrtps]", "sensor-msgs", "diagnostic-msgs", "std-srvs", "
 
 setup(
     name="amsod_ros",
-    version="0.4.0",
+    version="0.5.0",
     description="Salient object detection for ROS 2, from any mix of colour, depth and thermal cameras.",
     license="Apache-2.0 AND LicenseRef-amsod-weights",
     license_files=["LICENSE", "msn_core/weights/TERMS.md"],

@@ -68,9 +68,7 @@ def adapt(
     if sum(after.values()) > sum(before.values()):
         print(f"wrote {tuned}; run it with model:={tuned.resolve()}")
     else:
-        print(
-            f"wrote {tuned}, but it is no better than {student.name}; keep that, or allow more time"
-        )
+        print(f"wrote {tuned}, but it is no better than {student.name}; keep that, or allow more time")
     if problem := damage():
         complain(problem)
         raise typer.Exit(1)

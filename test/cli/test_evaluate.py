@@ -72,3 +72,11 @@ def test_sole_and_joint_modes_pool_the_sets_and_plots_are_written(evaluate, draw
     assert rows["all", "joint"]["S"] == pytest.approx(expected, abs=2e-4)
     assert rows["all", "joint"]["paper's mean F"] == 0.816
     assert [read_picture(path).std() > 5 for path in (tmp_path / "plots").iterdir()] == [True] * 5
+
+
+def test_stress_scores_each_hardship(amsod, drawn, tmp_path):
+    assert amsod("stress", drawn, "--limit", 1, "--json", tmp_path / "rows.json").code == 0
+    rows = {(row["condition"], row["cameras"]): row for row in json.loads((tmp_path / "rows.json").read_text())}
+    assert rows["turned 90°", "rgb,depth,thermal"]["IoU"] > 0.8
+    assert rows["8 bits, near = dark", "depth"]["IoU"] > 0.8
+    assert {"painted out of colour", "thermal sends noise", "bare ground"} <= {condition for condition, _ in rows}

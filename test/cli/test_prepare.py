@@ -1,12 +1,11 @@
-"""`amsod prepare` where the backbone cannot be had, as in an install with no network."""
+def test_with_no_backbone_an_install_goes_on_with_fast_but_a_named_model_fails(amsod):
+    code, out, (line,) = amsod("prepare", "--device", "cpu")
+    assert (code, "| fast " in out, "balanced" in out) == (0, True, False)
+    assert "going on with fast, not balanced" in line
+    code, out, (line,) = amsod("prepare", "balanced")
+    assert (code, out, "AMSOD_BACKBONE_DIR" in line) == (1, "", True)
 
-from amsod_tools.cli import prepare
 
-
-def test_an_install_goes_on_with_fast_but_a_named_model_fails(amsod, monkeypatch):
-    monkeypatch.setattr(prepare, "best_for", lambda device: {"accurate": ""})
-    outcome = amsod("prepare", "--device", "cpu")
-    assert outcome.code == 0 and "| fast " in outcome.out and "accurate" not in outcome.out
-    assert len(outcome.complaints) == 1 and "going on with fast, not accurate" in outcome.complaints[0]
-    named = amsod("prepare", "accurate", "--device", "cpu")
-    assert named.code != 0 and not named.out and "AMSOD_BACKBONE_DIR" in named.complaints[0]
+def test_with_the_backbone_it_readies_and_times_both_models(amsod, backbone):
+    code, out, _ = amsod("prepare", "--device", "cpu")
+    assert (code, [line.split("|")[1].strip() for line in out.splitlines()[2:]]) == (0, ["balanced", "fast"])
