@@ -11,7 +11,7 @@ import numpy as np
 from msn_core.sensors.registration import grid
 from msn_core.sensors.view import Array
 
-SIDE = 80
+SIDE = 96
 # A cut is where this share of the picture still differs by this many levels after it has been moved.
 CUT_SHARE = 0.3
 CUT_LEVELS = 24
@@ -84,8 +84,8 @@ class Flow:
     def __init__(self) -> None:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(0)
-        self._flow.setPatchStride(6)
-        self._flow.setGradientDescentIterations(8)
+        self._flow.setPatchStride(4)
+        self._flow.setGradientDescentIterations(6)
 
     def __call__(self, changes: Sequence[Change], expected: Motion | None = None) -> Motion | None:
         """The motion between two frames, or None at a cut.

@@ -18,7 +18,7 @@ from msn_core.sensors.view import Array
 
 # The odds that two neighbours are separate things are a product of these powers. They were fitted to the training
 # pictures of MM5 (fruit that touch) and NLPR (single objects), and to drawn balls.
-ODDS = 2.7
+ODDS = 2.45
 SHARE_POWER = 1.6  # Of the smaller one's area over the larger's.
 NECK_POWER = -1.0  # Of the border's length over the smaller one's width.
 # Of their difference in depth and a share of the valley between them, over that width, and a little more.

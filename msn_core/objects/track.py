@@ -28,8 +28,9 @@ LONGEST_STEP = 0.25
 COMING, FADING, PARTING, JOINING = 0.3, 0.3, 0.4, 0.4
 # One that has been out of sight for this many seconds must prove itself again, as a new one does.
 AWAY = 0.15
-# A new object shows at once if the network is this sure of a quarter of it, or the picture has changed this much there.
-SURE = 0.95
+# A new object shows at once if the network is this sure of a quarter of it and of this many times the least area, or
+# if the picture has changed this much there.
+SURE, SURE_AREA = 0.95, 2
 CHANGED_LEVELS = 35
 # One that is showing may shrink to this share of the least area, and fade to this share of the threshold.
 KEPT_AREA = 0.4
@@ -196,10 +197,11 @@ class Tracker:
     def _fading(self, things: list[Array], evidence: Evidence, seconds: float) -> list[Array]:
         """What is left of the tracks that have only just fallen under the threshold."""
         faint = []
-        for number, (track, shared) in enumerate(zip(self._tracks, self._shared(things).sum(0), strict=True), 1):
-            track.fading = 0 if shared else track.fading + seconds
+        found = self._shared(things).sum(0) > LEAST_OVERLAP * self._areas()
+        for number, track in enumerate(self._tracks, 1):
+            track.fading = 0 if found[number - 1] else track.fading + seconds
             if track.showing and not track.hidden and 0 < track.fading <= FADING:
-                cells = np.flatnonzero(self._owners == number)
+                cells = np.setdiff1d(np.flatnonzero(self._owners == number), np.concatenate([[], *things]))
                 faint.append(cells[evidence.steady.take(cells) > FADED * evidence.threshold])
         return [cells for cells in faint if len(cells) > KEPT_AREA * evidence.least]
 
@@ -236,7 +238,8 @@ def _sight(cells: Array, picture: Array) -> Sighting:
 
 
 def _is_sure(cells: Array, evidence: Evidence, motion: Motion) -> bool:
-    return bool(np.mean(evidence.raw.take(cells) > SURE) > 0.25) or _has_changed(cells, len(evidence.raw), motion)
+    sure = int(np.count_nonzero(evidence.raw.take(cells) > SURE))
+    return sure > max(len(cells) / 4, SURE_AREA * evidence.least) or _has_changed(cells, len(evidence.raw), motion)
 
 
 def _has_changed(cells: Array, side: int, motion: Motion) -> bool:
