@@ -28,6 +28,8 @@ def added_time(frames: int) -> Iterator[Row]:
     for depth, (count, length) in product((False, True), ((3, frames), (30, frames), (3, 10 * frames))):
         loop, history, times = [_drawn(count, number, depth) for number in range(LOOP)], History(), []
         for number in range(length):
+            if number == min(LOOP, length // 2):
+                settled = psutil.Process().memory_info().rss
             rig, picture, saliency = loop[number % LOOP]
             start = time.perf_counter()
             advance = history.advance(saliency, Scene(rig, (0, 0, *SIZE), picture, number / 30), Options())
@@ -41,7 +43,7 @@ def added_time(frames: int) -> Iterator[Row]:
             "frames": length,
             "ms until the mask": round(mask, 2),
             "ms until the objects": round(objects, 2),
-            "MB": round(psutil.Process().memory_info().rss / 2**20),
+            "MB gained": round((psutil.Process().memory_info().rss - settled) / 2**20, 1),
         }
 
 
