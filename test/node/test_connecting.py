@@ -15,7 +15,9 @@ def test_each_publishers_reliability_is_matched(robot, policy):
     large = [scenes.picture("rgb", scenes.disc((1280, 720)), seed) for seed in range(2)]
     colour = camera("rgb", 15, picture=lambda seconds: large[round(seconds * 15) % 2])
     robot.play(colour)
-    thermal = robot.play(camera("thermal", 9, reliable=False))
+    warm = [scenes.picture("thermal", scenes.disc((160, 90)), seed) for seed in range(2)]  # The same view.
+    heat = lambda seconds: warm[round(seconds * 9) % 2]  # noqa: E731
+    thermal = robot.play(camera("thermal", 9, picture=heat, reliable=False))
     robot.probe.next_status("rgb,thermal", timeout=3)
 
     received = int(robot.figures("rgb")["frames"])
@@ -27,7 +29,7 @@ def test_each_publishers_reliability_is_matched(robot, policy):
     for reliable in (True, False):
         thermal.close()
         robot.probe.next_status("rgb", timeout=3)
-        thermal = robot.play(camera("thermal", 9, reliable=reliable))
+        thermal = robot.play(camera("thermal", 9, picture=heat, reliable=reliable))
         robot.probe.next_status("rgb,thermal", timeout=3)
         subscribers = lambda: robot.probe.node.get_subscriptions_info_by_topic("/thermal/image_raw")  # noqa: E731
         wanted = ["RELIABLE" if reliable else "BEST_EFFORT"]
