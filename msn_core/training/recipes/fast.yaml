@@ -17,10 +17,10 @@ sets:
   RoadScene: {weight: 0.4, labels: model-labels}
   LLVIP: {weight: 0.2, labels: model-labels}
 batch: {rgb: 8, depth: 1, thermal: 2, "rgb,depth": 2, "rgb,thermal": 2, "depth,thermal": 1, "rgb,depth,thermal": 1}
-steps: 1326
+steps: 8500
 optimiser: muon
-learning_rate: 0.002
-backbone_learning_rate: 0.0002
+learning_rate: 0.005
+backbone_learning_rate: 0.0003
 weight_decay: 0.05
 modality_loss: 0.1
 lone_shapes: 0.03
