@@ -82,7 +82,7 @@ def fails_with(command, **options):
     ("parameter", "fix"),
     [
         ("device:=cuda:99", "set device to cpu or auto"),
-        ("model:=/no/such.safetensors", "fast or the path"),
+        ("model:=/no/such.safetensors", "balanced or the path"),
         ("model:={folder}/short.safetensors", "copy or train it again"),
         ("active_modalities:=[rgb,lidar]", "rgb, depth, thermal"),
         ("qos_overrides./saliency/mask.publisher.reliability:=sure", "reliable, best_effort"),
