@@ -18,7 +18,7 @@ MOST_LINES, REPEAT_NO_SOONER = 8, 5.0
 
 def _state(finding: Finding) -> Hashable:
     """It stays the same while the numbers in a finding, or in the error that it quotes, drift."""
-    return finding.condition, re.sub(r"\d+", "", finding.facts.get("cause", ""))
+    return finding.condition, finding.facts.get("topic"), re.sub(r"\d+", "", finding.facts.get("cause", ""))
 
 
 class Diagnostics:
