@@ -10,7 +10,7 @@ from msn_core.runtime.select import has_usable_gpu
 
 AUTO = "auto"
 _FOR_A_GPU = {"accurate": "it is the most accurate, and there is a GPU"}
-_FOR_A_CPU = {"balanced": "it keeps up with a camera on a CPU; `accurate` is better, and several times slower"}
+_FOR_A_CPU = {"balanced": "it is the best that suits a CPU; `accurate` is better, and several times slower"}
 LAST_RESORT = "fast"
 
 
