@@ -73,7 +73,8 @@ def test_max_fps_caps_the_rate(robot):
 
 
 def test_target_fps_drops_cameras_and_takes_them_back(tmp_path):
-    robot = Robot(tmp_path, "-p", "target_fps:=8", namespace="slow", encode_seconds=0.048)
+    # Two cameras fit and three do not, whether the real work adds 1 ms or 35.
+    robot = Robot(tmp_path, "-p", "target_fps:=5", namespace="slow", encode_seconds=0.072)
     try:
         robot.play(*three_cameras(thermal_rate=30))
         first = robot.probe.next_status()
@@ -81,7 +82,7 @@ def test_target_fps_drops_cameras_and_takes_them_back(tmp_path):
         assert time.time() - first.received < 5
         time.sleep(0.3)
         statuses = robot.probe.collect(2)
-        assert rate_of(statuses) >= 8
+        assert rate_of(statuses) >= 5
         assert robot.log.count("most accurate choice") == 1
         assert robot.figures("model")["used"].count(",") == 1
         assert robot.get("active_modalities") == ["rgb", "depth", "thermal"]
