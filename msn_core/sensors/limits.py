@@ -12,6 +12,7 @@ _REACHES = np.geomspace(1 / 1.5, 1.5, 48)
 _TAILS = np.linspace(0.5, 1.5, 9)[:, None]
 # A scene is wholly flat below this share of the least span.
 _FLAT = 0.6
+_OUTWARDS = np.array([[-1], [1]])
 
 
 def robust_limits(
@@ -19,16 +20,17 @@ def robust_limits(
 ) -> tuple[float, float]:
     """As `tame_limits`, but in a scene that is otherwise flat, the least wild thing is its object, and counts."""
     ordered = np.sort(sample, axis=None)
-    low, high = _tame_limits(ordered, tail, least_span, wild, headroom)
-    limits, flatness = np.array([low, high]), 1.0
-    while (flatness := flatness * min((1 - (high - low) / least_span) / (1 - _FLAT), 1)) > 0:
-        least, greatest = bulk(ordered)
-        if wild * _REACHES[0] * least_span > max(least - ordered[0], ordered[-1] - greatest):
+    limits = reached = _limits_by_reach(ordered, tail, least_span, wild, headroom)
+    # Each reach judges flatness for itself: in their average, an object that only some include would hide it.
+    flatness = 1.0
+    while not _reaches_all(ordered, least_span, wild):
+        flatness = flatness * ((1 - (reached[1] - reached[0]) / least_span) / (1 - _FLAT)).clip(0, 1)
+        if not np.any(flatness):
             break
         wild *= 4
-        low, high = _tame_limits(ordered, tail, least_span, wild, headroom)
-        limits += flatness * ((low, high) - limits)
-    return float(limits[0]), float(limits[1])
+        reached = _limits_by_reach(ordered, tail, least_span, wild, headroom)
+        limits = limits + flatness * (reached - limits)
+    return _average(limits, ordered, least_span)
 
 
 def tame_limits(sample: Array, *, tail: float, least_span: float, wild: float) -> tuple[float, float]:
@@ -38,7 +40,8 @@ def tame_limits(sample: Array, *, tail: float, least_span: float, wild: float) -
     object still stands out, but it does not flatten the rest of the scene. The sample must be finite, and `least_span`,
     the range below which a picture counts as flat, positive.
     """
-    return _tame_limits(np.sort(sample, axis=None), tail, least_span, wild, 0)
+    ordered = np.sort(sample, axis=None)
+    return _average(_limits_by_reach(ordered, tail, least_span, wild, 0), ordered, least_span)
 
 
 def bulk(ordered: Array) -> tuple[float, float]:
@@ -47,17 +50,33 @@ def bulk(ordered: Array) -> tuple[float, float]:
     return float(ordered[skipped]), float(ordered[-1 - skipped])
 
 
-def _tame_limits(ordered: Array, tail: float, least_span: float, wild: float, headroom: float) -> tuple[float, float]:
-    """With `headroom`, wild values count as lying that many of the scene's spans beyond it."""
+def _reaches_all(ordered: Array, least_span: float, wild: float) -> bool:
     low, high = bulk(ordered)
-    span, count = max(high - low, least_span), ordered.size
-    reaches, skipped = wild * span * _REACHES, (count * tail * _TAILS).astype(np.intp)
-    if reaches[0] > max(low - ordered[0], ordered[-1] - high):
-        return float(ordered[skipped].mean(dtype=float)), float(ordered[-1 - skipped].mean(dtype=float))
+    return bool(wild * max(high - low, least_span) * _REACHES[0] > max(low - ordered[0], ordered[-1] - high))
+
+
+def _limits_by_reach(ordered: Array, tail: float, least_span: float, wild: float, headroom: float) -> Array:
+    """A row of lows and a row of highs, with a column for each reach, or just one if nothing is wild.
+
+    With `headroom`, wild values count as lying that many of the scene's spans beyond it.
+    """
+    count = ordered.size
+    skipped = (count * tail * _TAILS).astype(np.intp)
+    if _reaches_all(ordered, least_span, wild):
+        return np.array([ordered[skipped], ordered[-1 - skipped]], float).mean(1)
+    low, high = bulk(ordered)
+    reaches = wild * max(high - low, least_span) * _REACHES
     below = np.searchsorted(ordered, (low - reaches).astype(ordered.dtype))
     above = count - np.searchsorted(ordered, (high + reaches).astype(ordered.dtype), "right")
-    outside = np.array([low - ordered[below + skipped], ordered[-1 - above - skipped] - high], float).mean(1)
+    limits = np.array([ordered[below + skipped], ordered[-1 - above - skipped]], float).mean(1)
     wildness = np.minimum(np.array([below, above]) / (count * tail), 1)
-    outside += headroom * wildness * (high - low + outside.sum(0))
-    down, up = np.exp(np.log(np.maximum(outside / span + 1, 1e-3)).mean(1)) - 1
-    return float(low - down * span), float(high + up * span)
+    return limits + _OUTWARDS * headroom * wildness * (limits[1] - limits[0])
+
+
+def _average(limits: Array, ordered: Array, least_span: float) -> tuple[float, float]:
+    """Over the reaches. It is geometric, so that each moves the range by a like factor however far it extends."""
+    if limits.shape[1] > 1:
+        ends = np.array(bulk(ordered))[:, None]
+        span = _OUTWARDS * max(ends[1, 0] - ends[0, 0], least_span)
+        limits = ends + span * np.expm1(np.log(np.maximum((limits - ends) / span + 1, 1e-3)).mean(1, keepdims=True))
+    return float(limits[0, 0]), float(limits[1, 0])

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from msn_core.sensors.colour import white_of
@@ -116,6 +116,7 @@ def test_wild_values_do_not_move_the_range(cold, hot, distance):
 
 
 @given(st.integers(0, 700), st.floats(3, 100), st.sampled_from([0, 1]), st.floats(0.003, 1))
+@example(count=29, value=83, headroom=0, contrast=0.005859375)
 @settings(deadline=None)
 def test_the_range_is_steady_while_an_object_warms_and_grows(count, value, headroom, contrast):
     before, after = (
