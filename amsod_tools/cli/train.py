@@ -1,4 +1,6 @@
 import json
+import math
+import time
 from dataclasses import asdict, replace
 from enum import Enum
 from pathlib import Path
@@ -8,7 +10,7 @@ import typer
 from safetensors import SafetensorError
 
 from amsod_tools.cli.shared import ProgressBar
-from msn_core import ModelError, Predictor
+from msn_core import InputError, ModelError, Predictor
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.runtime.auto import choices
 
@@ -27,6 +29,9 @@ def train(
         str | None, typer.Option("--from", help="Start from this model's architecture and weights.")
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Train for this many steps in all.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0, help="Take fewer steps if need be, to end training in this time.")
+    ] = None,
     overrides: Annotated[list[str] | None, typer.Option("--set", help="Change the recipe, as in seed=1.")] = None,
     precision: Annotated[Precision, typer.Option(help="bf16 is faster on recent CPUs and GPUs.")] = Precision.fp32,
     compiled: Annotated[
@@ -39,19 +44,23 @@ def train(
     from msn_core.training.recipe import load_recipe
     from msn_core.training.trainer import Trainer
 
+    deadline = math.inf if minutes is None else time.monotonic() + 60 * minutes
     first = Checkpoint.open(next(choices(start, "cpu")).name) if start else None
     architecture = [f"model={json.dumps(asdict(first.config))}"] if first else []
     plan = load_recipe(recipe, [*architecture, *(overrides or ()), *([f"steps={steps}"] if steps else ())])
     if not plan.turns:  # The other variants would not be trained, and would drift.
         plan = plan.model_copy(update={"model": replace(plan.model, variants={})})
     trainer = Trainer(plan, data, output, start=first, precision=precision.value)
+    if minutes is not None and trainer.accelerator.num_processes > 1:
+        raise InputError("--minutes is for one process, because several must agree on their steps; use --steps")
     leads = trainer.accelerator.is_main_process
     if leads:
         scenes = sum(len(source.data.scenes) for source in trainer.sources)
         print(f"training on {scenes} scenes, on {trainer.accelerator.device}, from step {trainer.step}", flush=True)
     with ProgressBar() as progress:
         try:
-            checkpoint = trainer.run(progress if leads else lambda *_: None, compiled=compiled, save_every=save_every)
+            report = progress if leads else lambda *_: None
+            checkpoint = trainer.run(report, compiled=compiled, save_every=save_every, deadline=deadline)
         except SafetensorError as error:  # It is not an OSError, even for a full disk.
             raise ModelError(f"cannot write to or read {output} ({error}); the last checkpoint is kept") from None
     if leads:
@@ -63,4 +72,4 @@ def train(
         )
         variants = dict(zip(plan.model.variants, others, strict=True))
         replace(checkpoint, accuracy=accuracy, variant_accuracy=variants).rewrite()
-        print(f"wrote {checkpoint.path}; validation S-measure: {json.dumps(accuracy)}")
+        print(f"wrote {checkpoint.path} after {trainer.step} steps; validation S-measure: {json.dumps(accuracy)}")

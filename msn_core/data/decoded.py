@@ -18,14 +18,15 @@ class Decoded:
     """Pictures stay until `room` bytes are taken: all come round equally often, so none is evicted."""
 
     def __init__(self, room: int = 0) -> None:
-        self._room = room
+        self._room, self.full = room, False
         self._kept: dict[tuple[str, Path], Array] = {}
 
     def load(self, role: str, path: Path, near_dark: bool) -> Array:
         """`role` is a camera's kind, or MASK."""
         if (picture := self._kept.get((role, path))) is None:
             picture = _read(role, path, near_dark)
-            if picture.nbytes <= self._room:
+            self.full |= picture.nbytes > self._room
+            if not self.full:
                 self._kept[role, path], self._room = picture, self._room - picture.nbytes
         return picture
 

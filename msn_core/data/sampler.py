@@ -1,10 +1,9 @@
 """Draws training scenes. A batch depends only on the seed and its number, so a run resumes exactly."""
 
-import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -28,13 +27,11 @@ RUINED_SHARE = 0.16
 MISREGISTERED_SHARE = 0.3
 # This share of draws looks for a scene with a small object.
 SMALL_OBJECT_SHARE = 0.3
-HINT_STRIDE = 16
 
 
 class Scene(NamedTuple):
     views: dict[str, View]
     mask: Array  # side x side, uint8
-    hint: Array | None = None  # A teacher's features of the colour picture, framed like the mask.
 
 
 @dataclass(frozen=True)
@@ -45,10 +42,7 @@ class Source:
     weight: float
     simulated_weight: float
     kinds: Mapping[str, Kind] = field(default_factory=lambda: USUAL_KINDS)
-
-    def key(self, picture: Path) -> str:
-        """Names one of its pictures, wherever the set is moved to."""
-        return f"{self.data.name}/{os.path.relpath(picture, self.data.folder)}"
+    turned: float | None = None  # In place of the share for all sets.
 
     def weight_for(self, subset: Subset) -> float:
         missing = set(subset) - set(self.data.modalities)
@@ -73,7 +67,6 @@ class _Drawn(NamedTuple):
 
     pictures: dict[str, Array]
     mask: Array
-    hint: Array | None = None
 
 
 class _Pick(NamedTuple):
@@ -85,9 +78,6 @@ class Sampler:
     """Fills each slot of a batch with a scene seen by that slot's cameras.
 
     `plain` is the paper's way: only crops and flips, and one subset for the whole batch.
-
-    Attributes:
-        hints: A teacher's features, by the key of the colour picture that it saw.
     """
 
     def __init__(
@@ -102,7 +92,6 @@ class Sampler:
         decoded: Decoded | None = None,
     ) -> None:
         self.config = config
-        self.hints: Mapping[str, Array] = {}
         self._sources, self._slots, self._seed, self._plain = sources, slots, seed, plain
         self._sizes, self._kinds, self._side = config.sizes, config.cameras, config.size
         self._files = [list(source.data.scenes.values()) for source in sources]
@@ -114,21 +103,32 @@ class Sampler:
         slots = [self._slots[int(rng.integers(count))]] * count if self._plain else self._slots
         return [self._scene(subset, number * count + slot, rng) for slot, subset in enumerate(slots)]
 
+    def decode_all(self, threads: int) -> None:
+        """Read every picture now, as far as there is room, so that processes forked later share one copy."""
+        wanted = [
+            (_Pick(source, scene), role)
+            for source, scenes in enumerate(self._files)
+            for scene, files in enumerate(scenes)
+            for role in files
+        ]
+        with ThreadPoolExecutor(threads) as pool:
+            for _ in pool.map(lambda entry: self._decoded.full or self._load(*entry), wanted):
+                pass
+        self._decoded.full = True
+
     def _scene(self, subset: Subset, serial: int, rng: Generator) -> Scene:
         kinds, shares = self._kinds, self._shares
         if self._plain:
             pick = self._pick(subset, serial, rng)
-            pictures, mask, hint = self._draw(
-                subset, pick, random_framing(self._load(pick, MASK), rng, plain=True), rng
-            )
-            return Scene(self._prepare(pictures), mask, hint)
+            pictures, mask = self._draw(subset, pick, random_framing(self._load(pick, MASK), rng, plain=True), rng)
+            return Scene(self._prepare(pictures), mask)
         if rng.random() < EMPTY_SHARE:
             pictures = {name: augment.blank(kinds[name], self._sizes[name], rng) for name in subset}
             return Scene(self._prepare(pictures), np.zeros((self._side, self._side), np.uint8))
         # At most one thing goes wrong between the cameras of a scene.
         odds = rng.random() if len(subset) > 1 else 1
         unlike, ruined = odds < shares.unlike_pairs, 0 <= odds - shares.unlike_pairs < RUINED_SHARE
-        pictures, mask, hint = self._unlike(subset, serial, rng) if unlike else self._alike(subset, serial, ruined, rng)
+        pictures, mask = self._unlike(subset, serial, rng) if unlike else self._alike(subset, serial, ruined, rng)
         pictures = {name: augment.add_flaws(kinds[name], picture, mask, rng) for name, picture in pictures.items()}
         if ruined:
             name = subset[0] if rng.random() < 0.4 else subset[rng.integers(len(subset))]
@@ -136,12 +136,11 @@ class Sampler:
                 pictures[name] = augment.obscure(pictures[name], mask, rng)
             else:
                 pictures[name] = augment.ruin(kinds[name], pictures[name], rng)
-            hint = None if name == "rgb" else hint
         views = self._prepare(pictures)
         for name in subset[1:]:
             if not (ruined or unlike) and rng.random() < MISREGISTERED_SHARE:
                 views[name] = augment.misregister(views[name], rng)
-        return Scene(views, mask, hint)
+        return Scene(views, mask)
 
     def _alike(self, subset: Subset, serial: int, evident: bool, rng: Generator) -> _Drawn:
         """One scene, as all the cameras see it."""
@@ -174,7 +173,7 @@ class Sampler:
             first = self._bare(subset[:cut], pick, rng)
         else:
             first = self._draw(subset[:cut], pick, framing, rng, evident=True)
-        return _Drawn(first.pictures | second.pictures, np.maximum(first.mask, second.mask), first.hint)
+        return _Drawn(first.pictures | second.pictures, np.maximum(first.mask, second.mask))
 
     def _bare(self, subset: Subset, pick: _Pick, rng: Generator) -> _Drawn:
         """Drawn ground, or a patch of a photograph's background laid side by side."""
@@ -205,7 +204,9 @@ class Sampler:
         return self._decoded.load(self._kinds.get(role, role), path, near_dark)
 
     def _framing(self, pick: _Pick, rng: Generator) -> Framing:
-        return random_framing(self._load(pick, MASK), rng, plain=False, turned_share=self._shares.turned)
+        own = self._sources[pick.source].turned
+        turned = self._shares.turned if own is None else own
+        return random_framing(self._load(pick, MASK), rng, plain=False, turned_share=turned)
 
     def _draw(self, subset: Subset, pick: _Pick, framing: Framing, rng: Generator, *, evident: bool = False) -> _Drawn:
         """A reframed scene. The cameras that it lacks are simulated; with `evident`, they surely show the object."""
@@ -215,16 +216,13 @@ class Sampler:
             for name in {name if name in files else "rgb" for name in subset}
         }
         mask = reframe(self._load(pick, MASK), framing, self._side)
-        hint = self.hints.get(self._sources[pick.source].key(files["rgb"])) if self.hints and "rgb" in subset else None
-        if hint is not None:
-            hint = reframe(hint.astype(np.float32), framing, self._side // HINT_STRIDE)
         pictures = {
             name: real[name]
             if name in real
             else SIMULATORS[kinds[name]](real["rgb"], mask, sizes[name], rng, evident=evident)
             for name in subset
         }
-        return _Drawn(pictures, mask, hint)
+        return _Drawn(pictures, mask)
 
     def _prepare(self, pictures: dict[str, Array]) -> dict[str, View]:
         kinds = self._kinds

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from msn_core.model.layers import resize
 from msn_core.model.msn import MSN
 from msn_core.training.batches import Batch
-from msn_core.training.hints import HintLoss
 from msn_core.training.recipe import Recipe
+from msn_core.training.teacher import HintLoss
 
 
 class Objective(nn.Module):
@@ -18,12 +18,12 @@ class Objective(nn.Module):
     each map also has an IoU loss, which keeps small objects from being outweighed by their background.
     """
 
-    def __init__(self, network: MSN, recipe: Recipe) -> None:
+    def __init__(self, network: MSN, recipe: Recipe, hint_channels: int = 0) -> None:
         super().__init__()
         self.network = network
-        self.with_iou = recipe.method == "tuned"
+        self.with_iou = recipe.iou_loss and recipe.method == "tuned"
         self.modality_loss = recipe.modality_loss
-        self.hint_loss = HintLoss(recipe.model) if recipe.teacher else None
+        self.hint_loss = HintLoss(recipe.model, hint_channels) if hint_channels else None
 
     def forward(self, batch: Batch) -> Tensor:
         maps, fused, modality_logits = self.network(batch.cameras, batch.shared)
@@ -40,7 +40,7 @@ class Objective(nn.Module):
             truth = torch.full((len(logits),), self.network.config.modalities.index(name), device=logits.device)
             losses.append(F.cross_entropy(logits.float(), truth) * self.modality_loss / len(modality_logits))
         if self.hint_loss and batch.hints is not None:
-            losses.append(self.hint_loss(fused, batch.hints))
+            losses.append(self.hint_loss([level[batch.alone("rgb")] for level in fused], batch.hints))
         return torch.stack(losses).sum()
 
 

@@ -34,6 +34,7 @@ class SetUse(_Strict):
     weight: NonNegativeFloat = 1
     simulated_weight: NonNegativeFloat = 0
     labels: str = "GT"
+    turned: float | None = Field(default=None, ge=0, le=1)
 
 
 class Turn(_Strict):
@@ -57,6 +58,8 @@ class Recipe(_Strict):
     weight_decay: NonNegativeFloat
     method: Literal["tuned", "paper"] = "tuned"
     optimiser: Literal["adamw", "muon"] = "adamw"
+    batch_repeats: PositiveInt = 1
+    iou_loss: bool = True
     modality_loss: NonNegativeFloat = 1
     lone_shapes: float = Field(0, ge=0, le=1)
     bare_ground: float = Field(0, ge=0, le=1)
@@ -67,6 +70,7 @@ class Recipe(_Strict):
     light_steps: NonNegativeInt = 0
     half_precision_file: bool = False
     teacher: str = ""
+    blended: float = Field(0, ge=0, le=1)
     stored_batches: NonNegativeInt = 0
     pretrained: bool = True
     seed: NonNegativeInt = 0
@@ -84,7 +88,8 @@ class Recipe(_Strict):
         }
 
     def slots_of(self, batch: dict[str, int]) -> list[Subset]:
-        return [parse_subset(names, self.model.modalities) for names, count in batch.items() for _ in range(count)]
+        slots = [parse_subset(names, self.model.modalities) for names, count in batch.items() for _ in range(count)]
+        return slots * self.batch_repeats
 
 
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
@@ -108,6 +113,8 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
             raise InputError(f"{path}: batch needs at least two scenes, each with a camera")
     if recipe.turns and recipe.stored_batches:
         raise InputError(f"{path}: stored_batches holds one size; add --set turns=[] to train at the model's own")
+    if recipe.blended and (recipe.stored_batches or not recipe.teacher):
+        raise InputError(f"{path}: blended needs a teacher to label the blends, and cannot go with stored_batches")
     return recipe
 
 

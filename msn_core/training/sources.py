@@ -34,6 +34,7 @@ def find_sources(recipe: Recipe, data: Path) -> list[Source]:
             use.weight,
             use.simulated_weight,
             recipe.model.cameras,
+            use.turned,
         )
         for folder, use in uses.items()
     ]

@@ -9,7 +9,6 @@ from safetensors.torch import load_file, save_file
 
 from msn_core.errors import InputError
 from msn_core.model.weights import own_tensors
-from msn_core.training.hints import HINTS
 from msn_core.training.objective import Objective
 from msn_core.training.recipe import STATE, Recipe, Saved, load_recipe, read_saved
 
@@ -19,7 +18,7 @@ MODEL, STORE = "model.safetensors", "store"
 def find_run(folder: Path, recipe: Recipe, origin: dict[str, str]) -> Saved | None:
     """The run in `folder`, if one has begun. Anything else that training would overwrite there is refused."""
     if not (folder / STATE).exists():
-        if taken := [name for name in (MODEL, HINTS, STORE) if (folder / name).exists()]:
+        if taken := [name for name in (MODEL, STORE) if (folder / name).exists()]:
             raise InputError(f"{folder / taken[0]} is from no run that can go on; choose a new output folder")
         return None
     saved, before = read_saved(folder / STATE), load_recipe(str(folder))
@@ -27,7 +26,6 @@ def find_run(folder: Path, recipe: Recipe, origin: dict[str, str]) -> Saved | No
     advice = ", or give that folder as the recipe to go on with it" if changed else ""
     changed += [key for key, value in origin.items() if saved.origin.get(key) != value]
     if changed and not saved.step:  # It failed before it had learnt anything.
-        (folder / HINTS).unlink(missing_ok=True)
         shutil.rmtree(folder / STORE, ignore_errors=True)
         return None
     if changed:

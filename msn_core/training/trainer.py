@@ -11,7 +11,6 @@ import cv2
 import psutil
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from safetensors.numpy import load_file
 from timm.models.vision_transformer import Block
 from torch.utils.tensorboard import SummaryWriter
 
@@ -28,15 +27,16 @@ from msn_core.model.weights import (
     start_light_backbone,
 )
 from msn_core.sensors.view import Array
-from msn_core.training.batches import Tensors, as_tensors, collate
+from msn_core.training.batches import as_tensors
 from msn_core.training.cpu import avoid_slow_bf16_kernels, flushing_denormals, muon_in_fp32
-from msn_core.training.hints import HINTS, write_hints
+from msn_core.training.feed import Drawn, feed, spare_cores
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
 from msn_core.training.recipe import STATE, Recipe, Saved
 from msn_core.training.sources import find_sources, fingerprint
 from msn_core.training.state import MODEL, STORE, find_run, load_state, save_state
 from msn_core.training.store import Store
+from msn_core.training.teacher import Teacher
 from msn_core.training.turns import Turns
 
 CALIBRATION_PICTURES = 128
@@ -81,9 +81,12 @@ class Trainer:
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         on_cpu = self.accelerator.device.type == "cpu"
         self._stepping = muon_in_fp32 if on_cpu and precision == "fp32" else nullcontext
+        self.teacher = Teacher(recipe.teacher, recipe.blended, self.accelerator.device) if recipe.teacher else None
         if on_cpu and precision != "fp32":
-            avoid_slow_bf16_kernels(self.network)
-        self.objective = Objective(self.network, recipe).to(self.accelerator.device)
+            for network in (self.network, *([self.teacher.network] if self.teacher else ())):
+                avoid_slow_bf16_kernels(network)
+        hint_channels = self.teacher.channels if self.teacher else 0
+        self.objective = Objective(self.network, recipe, hint_channels).to(self.accelerator.device)
         self.optimiser = make_optimiser(self.objective, recipe, scales)
         out.mkdir(parents=True, exist_ok=True)
         if saved:
@@ -96,9 +99,9 @@ class Trainer:
     def run(self, progress: Progress, *, compiled: bool, save_every: float, deadline: float = math.inf) -> Checkpoint:
         """With a `deadline` on the steady clock, a single process shortens its schedule so as to end by then."""
         recipe, accelerator, objective = self.recipe, self.accelerator, self.objective
-        if recipe.teacher:
-            self._load_hints(progress)
         draw = self._stored(progress) if recipe.stored_batches else self._fresh
+        if (workers := spare_cores(accelerator)) and not recipe.stored_batches:
+            self.turns.own.decode_all(workers)
         if compiled:
             _compile(objective, recipe)
         objective.train()
@@ -115,18 +118,22 @@ class Trainer:
         board = SummaryWriter(self.out, purge_step=self.step + 1) if accelerator.is_main_process else None
         saved_at, recent = time.monotonic(), None
         planned, began = recipe.steps, (self.step, saved_at)
-        while self.step < recipe.steps:
+        for config, batch in feed(draw, range(self.step, planned), workers, accelerator.device):
             if deadline < math.inf and self.step > began[0]:
                 now = time.monotonic()
                 fitting = self.step + max(1, int((deadline - now) / (now - began[1]) * (self.step - began[0])))
                 self.recipe = recipe = recipe.model_copy(update={"steps": min(planned, fitting)})
-            scenes = draw(self.step)
+            if config != self.network.config:
+                self.network.configure(config)
+            if self.teacher:
+                with accelerator.autocast():
+                    batch = self.teacher.teach(batch, hash((recipe.seed, self.step, accelerator.process_index)))
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * rate_factor(recipe, self.step, steps_per_epoch)
-            loss = objective(collate(scenes, recipe.model.modalities, accelerator.device))
-            if not loss.isfinite():
-                raise ModelError(f"the loss is not finite at step {self.step}; lower the learning rate")
+            loss = objective(batch)
             accelerator.backward(loss)
+            if not math.isfinite(latest := loss.item()):
+                raise ModelError(f"the loss is not finite at step {self.step}; lower the learning rate")
             if self.step < recipe.light_steps:
                 for name, parameter in self.network.named_parameters():
                     parameter.grad = parameter.grad if name.startswith("light.") else None
@@ -134,14 +141,16 @@ class Trainer:
                 optimiser.step()
             optimiser.zero_grad()
             self.step += 1
-            recent = loss.item() if recent is None else 0.98 * recent + 0.02 * loss.item()
+            recent = latest if recent is None else 0.98 * recent + 0.02 * latest
             progress("training", self.step, recipe.steps, f"loss {recent:.3f}")
             if board:
-                board.add_scalar("loss", loss.item(), self.step)
+                board.add_scalar("loss", latest, self.step)
                 if time.monotonic() - saved_at >= save_every or self.step == recipe.steps:
                     self._save_state()
                     self._write_model({})
                     saved_at = time.monotonic()
+            if self.step == recipe.steps:
+                break
         if board:
             board.close()
             self._write_model({})
@@ -174,33 +183,11 @@ class Trainer:
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint(self.out / MODEL, self.recipe.model, backbone_sha256=self.backbone_sha256)
 
-    def _load_hints(self, progress: Progress) -> None:
-        file, accelerator = self.out / HINTS, self.accelerator
-        if accelerator.is_main_process and not file.exists():
-            pictures = {
-                source.key(files["rgb"]): files["rgb"]
-                for source in self.sources
-                for files in source.data.scenes.values()
-                if "rgb" in files
-            }
-            with accelerator.autocast():
-                write_hints(
-                    file,
-                    self.recipe.teacher,
-                    pictures,
-                    accelerator.device,
-                    lambda done: progress("running the teacher", done, len(pictures), ""),
-                )
-        accelerator.wait_for_everyone()
-        self.turns.use_hints(load_file(file))
-
-    def _fresh(self, step: int) -> list[Tensors]:
+    def _fresh(self, step: int) -> Drawn:
         config, scenes = self.turns.draw(step, self.accelerator.process_index, self.accelerator.num_processes)
-        if config is not self.network.config:
-            self.network.configure(config)
-        return [as_tensors(scene) for scene in scenes]
+        return config, [as_tensors(scene) for scene in scenes]
 
-    def _stored(self, progress: Progress) -> Callable[[int], list[Tensors]]:
+    def _stored(self, progress: Progress) -> Callable[[int], Drawn]:
         recipe, accelerator = self.recipe, self.accelerator
         store = Store(self.out / STORE, recipe.stored_batches, len(recipe.slots), recipe.seed)
         mine = [number for number in store.missing() if number % accelerator.num_processes == accelerator.process_index]
@@ -209,7 +196,7 @@ class Trainer:
                 store.add(number, self.turns.own, self.network, accelerator.device)
             progress("running the frozen backbone", done, len(mine), "")
         accelerator.wait_for_everyone()
-        return lambda step: store.batch(step * accelerator.num_processes + accelerator.process_index)
+        return lambda step: (recipe.model, store.batch(step * accelerator.num_processes + accelerator.process_index))
 
 
 def _compile(objective: Objective, recipe: Recipe) -> None:

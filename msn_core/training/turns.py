@@ -1,13 +1,13 @@
 """Which sizes and cameras each step trains."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import count
 
 from msn_core.data.decoded import Decoded
 from msn_core.data.sampler import Sampler, Scene, Shares, Source
 from msn_core.errors import InputError
 from msn_core.modalities import Subset
 from msn_core.model.config import ModelConfig
-from msn_core.sensors.view import Array
 from msn_core.training.recipe import Recipe
 from msn_core.training.sources import fill_slots
 
@@ -18,14 +18,11 @@ class Turns:
     def __init__(self, recipe: Recipe, sources: Sequence[Source], room: int) -> None:
         shares = Shares(recipe.lone_shapes, recipe.bare_ground, recipe.unlike_pairs, recipe.turned)
         plain, decoded = recipe.method == "paper", Decoded(room)
-        self._samplers: list[Sampler] = []
+        seeds = count(recipe.seed, 1000)
 
         def sampler(config: ModelConfig, slots: Sequence[Subset]) -> Sampler:
-            seed, served = recipe.seed + 1000 * len(self._samplers), fill_slots(slots, sources)
-            self._samplers.append(
-                Sampler(sources, served, config, seed=seed, plain=plain, shares=shares, decoded=decoded)
-            )
-            return self._samplers[-1]
+            served = fill_slots(slots, sources)
+            return Sampler(sources, served, config, seed=next(seeds), plain=plain, shares=shares, decoded=decoded)
 
         self.own = sampler(recipe.model, recipe.slots)
         self._round, self._light_steps = [self.own], recipe.light_steps
@@ -38,10 +35,6 @@ class Turns:
                 self._light = sampler(config, (light * len(slots))[: len(slots)])
         if recipe.light_steps and not self._light:
             raise InputError("light_steps needs a turn whose batch has scenes with light cameras alone")
-
-    def use_hints(self, hints: Mapping[str, Array]) -> None:
-        for sampler in self._samplers:
-            sampler.hints = hints
 
     def draw(self, step: int, process: int, processes: int) -> tuple[ModelConfig, list[Scene]]:
         if self._light and step < self._light_steps:

@@ -5,7 +5,7 @@ import pytest
 from amsod_tools.adapting import frames
 from amsod_tools.rehearsal import recording
 from msn_core import Predictor
-from msn_core.training import trainer
+from msn_core.training import feed
 from support import bags, scenes
 
 
@@ -64,7 +64,7 @@ def test_it_goes_on_after_being_stopped_while_labelling_and_while_tuning(adapt, 
         return wrapper
 
     monkeypatch.setattr(frames, "run_job", stopping("labels", frames.run_job, 8))
-    monkeypatch.setattr(trainer, "collate", stopping("steps", trainer.collate, 2))
+    monkeypatch.setattr(feed, "collate", stopping("steps", feed.collate, 2))
     monkeypatch.setattr("amsod_tools.adapting.tuning.SAVE_EVERY", 0)
     assert adapt(bag).code == 130
     assert "as many frames" in adapt(bag, "--frames", 30).complaints[0]

@@ -9,6 +9,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 import pytest
+import torch
 import yaml
 from safetensors.numpy import load_file, save_file
 
@@ -24,7 +25,9 @@ from msn_core.model.weights import load_ranges, own_tensors
 from msn_core.sensors.files import write_png
 from msn_core.training import RECIPES
 from msn_core.training.batches import as_tensors, collate
+from msn_core.training.feed import feed
 from msn_core.training.recipe import load_recipe
+from msn_core.training.teacher import Teacher
 from msn_core.training.trainer import Trainer
 from support import scenes
 
@@ -82,7 +85,7 @@ def teacher(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("optimiser", "taught"), [("adamw", False), ("muon", False), ("muon", True)])
 def test_a_killed_run_ends_as_an_unbroken_one_does(amsod, recipe, drawn, tmp_path, request, optimiser, taught):
     teacher = request.getfixturevalue("teacher") if taught else ""
-    recipe.write_text(f"{RECIPE}optimiser: {optimiser}\nteacher: '{teacher}'")
+    recipe.write_text(f"{RECIPE}optimiser: {optimiser}\nteacher: '{teacher}'\nblended: {taught / 2}")
 
     def kill(what, done, total, note):
         if (what, done) == ("training", 4):
@@ -114,24 +117,34 @@ def test_a_teacher_changes_what_is_learnt_but_adds_nothing_to_the_model(amsod, r
     assert not np.array_equal(alone["fusions.4.value.weight"], taught["fusions.4.value.weight"])
 
 
-def test_each_hint_is_framed_and_ordered_as_its_mask_is(drawn):
-    source, slots = Source(open_set(drawn, CAMERAS), 1, 1), [("rgb", "depth"), ("thermal",), ("rgb",)]
-    sampler = Sampler([source], slots, at_side(256), seed=0, plain=False)
-    sampler.hints = {
-        source.key(files["rgb"]): np.dstack([cv2.resize(source.data.read("mask", files), (48, 48)) / 255] * 96)
-        for files in source.data.scenes.values()
-    }
-    compared = 0
-    for number in range(20):
-        batch = collate([as_tensors(scene) for scene in sampler.batch(number)], CAMERAS, "cpu")
-        if batch.hints is None:  # Both colour pictures were blank or ruined.
-            continue
-        assert not batch.hints[1].any()
-        for hint, mask in zip(batch.hints[:, 0].numpy(), batch.masks[:, 0].numpy(), strict=True):
-            if hint.any():
-                compared += 1
-                assert np.corrcoef(hint.ravel(), cv2.resize(mask, (16, 16)).ravel())[0, 1] > 0.9
-    assert compared > 30
+def test_a_teacher_relabels_only_the_colour_scenes_that_it_blends(drawn, teacher):
+    source, slots = Source(open_set(drawn, CAMERAS), 1, 1), [("rgb", "depth"), ("thermal",), *[("rgb",)] * 4]
+    scenes = [as_tensors(scene) for scene in Sampler([source], slots, at_side(64), seed=0, plain=False).batch(0)]
+    given = collate(scenes, ("thermal", "rgb", "depth")).on("cpu")
+    taught = Teacher(str(teacher), 0.5, torch.device("cpu")).teach(given, 0)
+
+    def changed(before, after):
+        return [not torch.equal(*pair) for pair in zip(before, after, strict=True)]
+
+    assert changed(given.masks, taught.masks) == [False, True, True, False, False, False]
+    assert changed(given.cameras["rgb"].pixels, taught.cameras["rgb"].pixels) == [True, True, False, False, False]
+    assert len(taught.hints) == 4
+
+
+def test_batches_drawn_by_workers_are_those_drawn_without_them(drawn):
+    sampler = Sampler([Source(open_set(drawn, CAMERAS), 1, 1)], [("rgb",), CAMERAS], at_side(64), seed=0, plain=False)
+
+    def draw(step):
+        return sampler.config, [as_tensors(scene) for scene in sampler.batch(step)]
+
+    sampler.decode_all(2)
+    here, there = (list(feed(draw, range(3, 8), workers, torch.device("cpu"))) for workers in (0, 2))
+    assert len(here) == 5
+    torch.testing.assert_close([batch for _, batch in here], [batch for _, batch in there], rtol=0, atol=0)
+
+
+def test_a_run_with_no_time_ends_early_and_says_after_how_many_steps(amsod, recipe, drawn, tmp_path):
+    assert "after 2 steps" in amsod("train", recipe, "--data", drawn, "-o", tmp_path / "run", "--minutes", 0).out
 
 
 def test_training_leaves_the_callers_arithmetic_alone(amsod, recipe, drawn, tmp_path):

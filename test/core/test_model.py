@@ -115,7 +115,7 @@ def test_order_is_irrelevant_and_a_mixed_batch_equals_its_scenes_alone(changes):
         | {f"{name}.coverage": torch.full((1, *[config.sizes[name]] * 2), 255) for name in subset}
         for number, subset in enumerate(subsets)
     ]
-    batch = collate(scenes, config.modalities, "cpu")
+    batch = collate(scenes, config.modalities).on("cpu")
     for _ in range(15):  # Fresh batch norms let the activations fade to nothing, which any order would pass.
         network(batch.cameras, batch.shared)
     together, _, modality_logits = network.eval()(batch.cameras, batch.shared)
