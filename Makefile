@@ -8,7 +8,7 @@ READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
 # A sourced ROS brings pytest plugins that need its own, older pytest.
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin
 
-.PHONY: setup demo test lint test-node test-pictures test-jazzy test-ros test-gpu
+.PHONY: setup demo test lint test-node test-pictures test-jazzy test-explore test-ros test-gpu
 
 setup: $(READY)
 
@@ -52,6 +52,11 @@ test-pictures: $(READY)
 # Each distro's wheels need a venv of their own. This one also has the oldest libraries that amsod allows.
 test-jazzy:
 	$(MAKE) test-pictures test-node VENV=$(VENV)-jazzy WHEELS=jazzy-wheels PIP_ARGS="-c test/oldest.txt $(PIP_ARGS)"
+
+# The property tests draw the same examples on each run. This draws new ones; keep what it finds as an @example.
+EXAMPLES ?= 3000
+test-explore: $(READY)
+	AMSOD_EXAMPLES=$(EXAMPLES) $(PYTEST) -p _hypothesis_pytestplugin -n 2 -m hypothesis test/core test/inputs
 
 # The tests that need ROS packages with no wheel. Each skip names the package that was missing.
 test-ros: $(READY)

@@ -10,6 +10,8 @@ from msn_core.model.backbone_file import BACKBONE_FOLDER, backbone_file
 from msn_core.model.checkpoint import Checkpoint
 
 isolate()
+if importlib.util.find_spec("hypothesis"):  # `make test-gpu` does without it.
+    importlib.import_module("support.properties")
 # So that `auto` means `fast`, whatever this machine has downloaded. Tests of the others take the `backbone` fixture.
 OWN_BACKBONE = os.environ.setdefault("AMSOD_TEST_BACKBONE", os.environ.get(BACKBONE_FOLDER, ""))  # Workers inherit it.
 os.environ[BACKBONE_FOLDER] = str(Path(__file__).parent / "no-backbone")

@@ -3,21 +3,37 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from amsod_ros.transport import PROFILE_VARIABLES, PROFILES
 from msn_core import AmsodError
 
+_DOMAINS = range(60, 100)
+
+
+@cache
+def _claim_domain() -> tuple[int, socket.socket]:
+    """A domain is ours while we hold the TCP twin of its first UDP port, which DDS itself has no use for."""
+    claim = socket.socket()
+    for step in range(len(_DOMAINS)):
+        domain = _DOMAINS[(os.getpid() + step) % len(_DOMAINS)]
+        with suppress(OSError):
+            claim.bind(("127.0.0.1", 7400 + 250 * domain))
+            return domain, claim
+    raise AmsodError(f"none of the ROS domains {_DOMAINS[0]} to {_DOMAINS[-1]} is free on loopback")
+
 
 def isolate() -> None:
-    """Keep this process and its children on loopback, away from any robot's domain."""
-    os.environ.update(ROS_DOMAIN_ID=str(60 + os.getpid() % 40), ROS_STATIC_PEERS="")
+    """Keep this process and its children on loopback, away from any robot's domain and from other rehearsals."""
+    os.environ.update(ROS_DOMAIN_ID=str(_claim_domain()[0]), ROS_STATIC_PEERS="")
     humble = os.environ.get("ROS_DISTRO") == "humble"
     os.environ.update({"ROS_LOCALHOST_ONLY": "1"} if humble else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"})
 

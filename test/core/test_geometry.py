@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from msn_core import InputError, Lens, Placement
@@ -13,7 +13,6 @@ from msn_core.sensors.judge import USUAL_SIZES, judge_lens, judge_unit
 from msn_core.sensors.rig import Rig
 from support import scenes
 
-seeded = settings(derandomize=True, deadline=None, database=None)
 LENS, CENTRE = scenes.lens(69), (0.3, -0.1, 1.5)
 INSIDE = scenes.box(LENS, CENTRE)
 RGB, DEPTH = (scenes.picture(name, INSIDE) for name in ("rgb", "depth"))
@@ -27,14 +26,12 @@ def position(predictor, depth=DEPTH, lens=LENS):
     return result.objects[0].position
 
 
-@seeded
 @given(sizes, views, off_centre, off_centre, st.sampled_from([0.25, 0.5, 1, 2]))
 def test_a_real_lens_is_kept_at_any_resolution_of_its_shape(size, degrees, across, down, scale):
     lens = replace(scenes.lens(degrees, size), cx=size[0] * (0.5 + across), cy=size[1] * (0.5 + down))
     assert judge_lens(lens, (round(size[0] * scale), round(size[1] * scale))) == (lens, "")
 
 
-@seeded
 @given(sizes, sizes, views, st.booleans())
 def test_a_matrix_for_another_resolution_gives_the_true_rays_or_none(meant, size, degrees, says_so):
     true = scenes.lens(degrees, meant)
@@ -44,7 +41,6 @@ def test_a_matrix_for_another_resolution_gives_the_true_rays_or_none(meant, size
         assert not lens or lens.rays(CORNERS) == pytest.approx(true.rays(CORNERS), rel=0.03)
 
 
-@seeded
 @given(st.lists(st.floats(), min_size=4, max_size=4), st.lists(st.floats(-1e9, 1e9), min_size=5, max_size=5))
 def test_any_numbers_give_a_lens_that_looks_ahead_or_a_cause(matrix, distortion):
     for index, name in enumerate(("fx", "fy", "cx", "cy")):
@@ -56,7 +52,6 @@ def test_any_numbers_give_a_lens_that_looks_ahead_or_a_cause(matrix, distortion)
         assert np.abs(lens.rays(np.array([[0.5, 0.5]]))).max() < 5 if lens else cause
 
 
-@seeded
 @given(st.floats(0.1, 60), st.floats(1, 50), st.sampled_from([1, 1000]), st.booleans(), st.floats(0, 0.99))
 def test_float_depth_gives_the_true_distance_or_none(nearest, spread, unit, whole, holes):
     metres = np.linspace(nearest, min(nearest * spread, 65), 4800, dtype=np.float32).reshape(60, 80)

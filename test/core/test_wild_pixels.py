@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from msn_core.sensors.colour import white_of
@@ -11,7 +11,10 @@ from msn_core.sensors.prepare import check_picture, prepare
 from msn_core.sensors.telemetry import drop_telemetry
 from support import scenes
 
-RNG = np.random.default_rng(0)
+
+def chance():
+    """A new generator for each use, so that no test depends on which ran before it."""
+    return np.random.default_rng(0)
 
 
 def heat(size=(640, 480), radius=0.2):
@@ -39,7 +42,7 @@ def border(picture, share):
 
 
 def specks(picture, count):
-    return tuple(RNG.integers(0, side, count) for side in picture.shape[:2])
+    return tuple(chance().integers(0, picture.shape[:2], (count, 2)).T)
 
 
 DEFECTS = {
@@ -48,7 +51,7 @@ DEFECTS = {
     "a dead patch": lambda p: spoilt(p, block(p, 0.03), 0),
     "a dead row": lambda p: spoilt(p, np.s_[len(p) // 2], 0),
     "two stuck columns": lambda p: spoilt(p, np.s_[:, 30:32], 65535),
-    "a row of junk": lambda p: spoilt(p, np.s_[0], RNG.integers(0, 20000, p.shape[1])),
+    "a row of junk": lambda p: spoilt(p, np.s_[0], chance().integers(0, 20000, p.shape[1])),
     "a thin border": lambda p: spoilt(p, border(p, 0.005), 0),
     "a wide border": lambda p: spoilt(p, border(p, 0.15), 0),
     "a border of another value": lambda p: spoilt(p, border(p, 0.1), 8192),
@@ -105,11 +108,10 @@ def limits(sample, **options):
     return np.array(robust_limits(sample, tail=1 / 400, least_span=0.1, wild=4, **options))
 
 
-SCENE = RNG.standard_normal(10_000).astype(np.float32)
+SCENE = chance().standard_normal(10_000).astype(np.float32)
 
 
 @given(st.integers(0, 700), st.integers(0, 700), st.floats(60, 1e20))
-@settings(deadline=None)
 def test_wild_values_do_not_move_the_range(cold, hot, distance):
     wild = np.repeat(np.float32([-distance, distance]), (cold, hot))
     assert limits(np.concatenate([SCENE, wild])) == pytest.approx(limits(SCENE), abs=0.15)
@@ -117,7 +119,6 @@ def test_wild_values_do_not_move_the_range(cold, hot, distance):
 
 @given(st.integers(0, 700), st.floats(3, 100), st.sampled_from([0, 1]), st.floats(0.003, 1))
 @example(count=29, value=83, headroom=0, contrast=0.005859375)
-@settings(deadline=None)
 def test_the_range_is_steady_while_an_object_warms_and_grows(count, value, headroom, contrast):
     before, after = (
         np.ptp(limits(np.append(SCENE, np.full(n, v, np.float32)) * contrast, headroom=headroom)).clip(0.1)
@@ -127,7 +128,6 @@ def test_the_range_is_steady_while_an_object_warms_and_grows(count, value, headr
 
 
 @given(st.floats(0.1, 1e4), st.floats(-100, 100))
-@settings(deadline=None)
 def test_the_range_follows_the_unit(gain, offset):
     sample = np.append(SCENE, np.full(100, 500.0))
     assert limits((sample + offset) * gain) == pytest.approx((limits(sample) + offset) * gain, abs=1e-3 * gain)
@@ -137,7 +137,7 @@ def test_the_range_follows_the_unit(gain, offset):
 @pytest.mark.parametrize(("above", "below"), [(0, 0), (2, 0), (0, 2), (0, 4), (1, 0), (1, 2)])
 @pytest.mark.parametrize("most", [1, 65536], ids=["zeros", "junk"])
 def test_telemetry_rows_are_cut_from_either_end(size, above, below, most):
-    picture, (top, bottom) = heat(size), (RNG.integers(0, most, (rows, size[0]), np.uint16) for rows in (above, below))
+    picture, (top, bottom) = heat(size), np.split(chance().integers(0, most, (above + below, size[0]), "u2"), [above])
     assert np.array_equal(drop_telemetry(np.vstack([top, picture, bottom])), picture)
 
 
@@ -179,7 +179,7 @@ def test_a_glint_does_not_darken_the_picture(clean, glint, share):
 
 
 def test_sixteen_bit_colour_does_not_flicker_as_the_light_changes():
-    scene = RGB[::8, ::8] / 255 + RNG.uniform(0, 1 / 255, (60, 80, 3))
+    scene = RGB[::8, ::8] / 255 + chance().uniform(0, 1 / 255, (60, 80, 3))
     shown = [gain / white_of((scene * gain).astype(np.uint16)) for gain in 100 * 1.02 ** np.arange(325)]
     assert np.abs(np.diff(np.log(shown))).max() < 0.05
 

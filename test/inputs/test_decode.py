@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from amsod_ros.inputs.camera_info import decode_lens
@@ -16,10 +16,10 @@ from msn_core import InputError
 from msn_core.modalities import CAMERAS
 from msn_core.sensors.prepare import prepare
 from support import encodings
+from support.properties import examples
 
 SMOOTH = cv2.resize(np.random.default_rng(0).integers(40, 215, (3, 3, 3), np.uint8), (64, 48))
 DEPTH = np.arange(48 * 64, dtype=np.uint16).reshape(48, 64) + 500
-seeded = settings(derandomize=True, deadline=None, max_examples=400, database=None)
 
 
 def packed(form, picture, extension=".png", header=b""):
@@ -106,7 +106,7 @@ def usable_or_refused(camera, message):
         assert coverage is None or np.isfinite(coverage).all()
 
 
-@seeded
+@examples(400)
 @given(
     camera=st.sampled_from(CAMERAS),
     encoding=st.sampled_from([*encodings.COLOUR, "mono8", "mono16", "16SC1", "32SC1", "32FC1", "64FC1"])
@@ -131,7 +131,7 @@ SEEDS = [
 ]
 
 
-@seeded
+@examples(400)
 @given(
     camera=st.sampled_from(CAMERAS),
     seed=st.sampled_from(SEEDS),

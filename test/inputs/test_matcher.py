@@ -6,15 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from amsod_ros.config.settings import make_settings
 from amsod_ros.inputs.frames import Frame
 from amsod_ros.inputs.matcher import Matcher
 from msn_core.modalities import CAMERAS
-
-seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+from support.properties import examples
 
 
 def frames(camera, rate, seconds=4, *, phase=0.0, delay=0.0, jitter=0.0, lost=0.0, stamp=lambda t: t + 100, when=None):
@@ -65,7 +64,7 @@ clocks = st.sampled_from(
 )
 
 
-@seeded
+@examples(60)
 @given(st.tuples(*[plausible] * 3))
 def test_no_frame_is_outside_its_tolerance(options):
     cameras = dict(zip(CAMERAS, options, strict=True))
@@ -80,7 +79,7 @@ def test_no_frame_is_outside_its_tolerance(options):
             assert abs(frame.header - reference.header) <= limit + 1e-5
 
 
-@seeded
+@examples(60)
 @given(st.tuples(*[st.tuples(plausible, clocks, st.floats(0, 4), st.floats(0, 2))] * 3))
 def test_whatever_the_clocks_stamps_never_go_back_in_an_epoch_and_memory_is_bounded(options):
     def watch(matcher):
