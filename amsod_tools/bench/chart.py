@@ -1,43 +1,39 @@
-"""Accuracy against frame rate, for each model and subset. Needs the `plot` extra."""
+"""Accuracy against frame rate, for our models and their peers. Needs the `plot` extra."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
-from amsod_tools.bench.network import network_run
-from amsod_tools.bench.peers import graph_run
-from amsod_tools.bench.timing import Row, time_in_turns
-from msn_core import Predictor
-from msn_core.modalities import subsets_of
+from amsod_tools.bench.timing import Row
+from msn_core.modalities import COLOUR
 
-_LABEL: dict[str, Any] = {"fontsize": 8, "rotation": 90, "ha": "center", "va": "top"}
+# A peer whose name ends in this is drawn beside the one without it, at the same score.
+INT8 = "-int8"
+OURS, PEERS = "tab:blue", "tab:orange"
 
 
-def chart(models: Mapping[str, Predictor], peers: Sequence[Path], seconds: float, path: Path) -> Iterator[Row]:
-    """Accuracy is on each checkpoint's validation set with the most cameras. A peer has none, so it is a line."""
-    points = {
-        f"{name} {subset}": (name, subset) for name, one in models.items() for subset in subsets_of(one.modalities)
-    }
-    runs = {key: network_run(models[name], subset) for key, (name, subset) in points.items()}
-    times = time_in_turns(runs | {str(peer): graph_run(peer) for peer in peers}, seconds)
+def chart(rows: Sequence[Row], scores: Mapping[str, float], measure: str) -> Figure:
+    """`rows` are from `peers.networks`, and ours are drawn with colour alone. A peer with no score is a line."""
+    rates = {row["network"]: 1000 / row["p50 ms"] for row in rows if "," not in str(row["pictures"])}
+    ours = sorted((row["network"] for row in rows if row["pictures"] == COLOUR), key=rates.__getitem__)
     figure = Figure(figsize=(7.5, 4.2), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="frames a second, network alone", ylabel="validation S-measure")
+    axes = figure.add_subplot(xscale="log", xlabel="frames a second, network alone", ylabel=measure)
     axes.xaxis.set_major_formatter("{x:g}")
-    for key, (name, subset) in points.items():
-        same_scenes: dict[str, float] = max(models[name].checkpoint.accuracy.values(), key=len, default={})
-        fps, accuracy = 1000 / times[key].p50, same_scenes.get(",".join(subset))
-        if accuracy is not None:
-            label = name if subset == models[name].modalities else None
-            axes.scatter(fps, accuracy, color=f"C{list(models).index(name)}", label=label)
-            initials = "+".join("RGB" if camera == "rgb" else camera[0].upper() for camera in subset)
-            axes.annotate(initials, (fps, accuracy), (0, -5), textcoords="offset points", **_LABEL)
-            yield {"model": name, "cameras": ",".join(subset), "FPS": round(fps, 1), "S": round(accuracy, 3)}
-    for number, peer in enumerate(peers, len(models)):
-        fps = 1000 / times[str(peer)].p50
-        axes.axvline(fps, color=f"C{number}", linestyle=":", label=f"{peer.stem} (speed only)")
-        yield {"model": peer.stem, "FPS": round(fps, 1)}
-    axes.margins(0.1)
-    axes.legend(loc="lower left")
-    figure.savefig(path, dpi=110, format=path.suffix[1:] or "png")
+    axes.grid(which="both", alpha=0.2)
+    scored = [name for name in ours if name in scores]
+    axes.plot([rates[name] for name in scored], [scores[name] for name in scored], "o-", color=OURS, label="amsod")
+    for name, rate in rates.items():
+        family = name.removesuffix(INT8)
+        if family in scores and name not in ours:
+            face, label = ("white", "a peer in int8") if name != family else (PEERS, "a peer")
+            axes.plot(rate, scores[family], "s", color=PEERS, markerfacecolor=face, label=label)
+            axes.plot([rate, rates.get(family, rate)], [scores[family]] * 2, color=PEERS, zorder=1)
+        elif name not in ours:
+            axes.axvline(rate, color=f"C{2 + list(rates).index(name)}", linestyle=":", label=f"{name}, speed only")
+        if name in scores:
+            offset, side = ((7, 4), "left") if name in ours else ((0, -15), "center")
+            axes.annotate(name, (rate, scores[name]), offset, textcoords="offset points", ha=side)
+    axes.margins(0.12)
+    handles = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    axes.legend(handles.values(), handles.keys(), loc="lower left")
+    return figure

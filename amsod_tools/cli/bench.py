@@ -12,6 +12,7 @@ from amsod_tools.bench.timing import Row, time_in_turns
 from amsod_tools.cli.shared import Device, JsonFile, markdown_table
 from amsod_tools.overwriting import Outputs, deciding
 from msn_core import InputError, Predictor
+from msn_core.modalities import COLOUR
 from msn_core.parallel import allowed_cores
 from msn_core.sensors.prepare import check_size
 
@@ -20,6 +21,8 @@ INTERFACES = ("predictor", "registered", "predict", "bag", "evaluate")
 LIVE = ("node", "node-sizes", "latency", "switches")
 PARTS = (*INTERFACES, "network", "tracking", *LIVE, "train", "objects")
 SIZES = ("160x120", "640x480", "1280x720", "1920x1080", "3840x2160")
+SHIPPED = ("fast", "balanced", "accurate")
+GRAPHS, PROGRAM = (".onnx", ".xml"), ".pt2"
 
 
 class _Plan(NamedTuple):
@@ -42,20 +45,30 @@ def bench(
     seconds: Annotated[float, typer.Option(min=0.01, help="Scales how long each row is timed.")] = 1,
     size: Annotated[list[str] | None, typer.Option(help=f"Only this size. [default: {', '.join(SIZES)}]")] = None,
     peer: Annotated[
-        list[Path] | None, typer.Option(exists=True, help="Also time this .onnx graph or .pt2 program on the CPU.")
+        list[Path] | None,
+        typer.Option(exists=True, help="Time this .onnx or .xml graph, or .pt2 program, against the model on the CPU."),
     ] = None,
-    plot: Annotated[Path | None, typer.Option(help="Also draw accuracy against speed into this picture.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw accuracy against speed into this picture.")] = None,
+    score: Annotated[
+        list[str] | None,
+        typer.Option(help="NAME=S, the DUTS-TE score of a model or peer, for --plot. [default: validation scores]"),
+    ] = None,
     thermal_rate: Annotated[float, typer.Option(min=1, max=60, help="For `switches`; the others run at 30 Hz.")] = 9,
     data: Annotated[Path | None, typer.Option(help="For `objects`: the folder of the sets in docs/objects.md.")] = None,
     json_file: JsonFile = None,
 ) -> None:
     """Measure speed and memory. Run it on an idle machine. node, node-sizes, latency and switches need ROS."""
-    wanted = list(PARTS[: None if data else -1]) if parts == ["all"] else parts or ["predictor", "network"]
+    usual = [] if peer or plot else ["predictor", "network"]
+    wanted = list(PARTS[: None if data else -1]) if parts == ["all"] else parts or usual
     if "objects" in wanted and not data:
         raise InputError("the part `objects` needs --data")
     if unknown := [part for part in wanted if part not in PARTS]:
         raise InputError(f"unknown part {unknown[0]!r}; use all, or any of {', '.join(PARTS)}")
     sizes = [_read_size(text) for text in size or SIZES]
+    if other := [path for path in peer or () if path.suffix not in (*GRAPHS, PROGRAM)]:
+        raise InputError(f"{other[0]} must be an .onnx or OpenVINO .xml graph, or a .pt2 from torch.export.save")
+    graphs = [path for path in peer or () if path.suffix in GRAPHS]
+    scores = _read_scores(score, [*SHIPPED, Path(model).stem, *(path.stem for path in graphs)])
     outputs = Outputs("bench", sorted(set(wanted)), deciding({"model": model}), device, sizes, peer, thermal_rate)
     outputs.check(json_file, plot)
     with TemporaryDirectory() as folder:
@@ -72,19 +85,37 @@ def bench(
 
         for part in sorted(set(wanted), key=PARTS.index):
             show(part, _measure(part, _Plan(predictor, device, sizes, seconds, thermal_rate, data)))
-        if peer:
-            from amsod_tools.bench.peers import peers
+        if peer or plot:
+            from amsod_tools.bench import peers
 
-            show("peers", peers(Predictor(predictor.name, "cpu"), peer, 5 * seconds))
-        if plot:
-            from amsod_tools.bench.chart import chart
+            others = [name for name in SHIPPED if plot and (name in scores or not scores)]
+            names = {Path(name).stem: name for name in (*others, predictor.name)}
+            models = {label: Predictor(name, "cpu" if peer else device) for label, name in names.items()}
+            if graphs or plot:
+                show("peers", peers.networks(models, graphs, seconds))
+            if programs := [path for path in peer or () if path.suffix == PROGRAM]:
+                show("peers in PyTorch", peers.programs(models, programs, seconds))
+            if plot:
+                with outputs.writing(plot) as draft:
+                    _draw(figures["peers"], models, scores, draft)
 
-            models = {
-                name: Predictor(name, device) for name in ("fast", "balanced", "accurate") if name != predictor.name
-            }
-            graphs = [path for path in peer or () if path.suffix == ".onnx"]
-            with outputs.writing(plot) as draft:
-                show("plot", chart({Path(predictor.name).stem: predictor} | models, graphs, seconds, draft))
+
+def _read_scores(entries: list[str] | None, known: list[str]) -> dict[str, float]:
+    scores = dict(entry.partition("=")[::2] for entry in entries or ())
+    for name, text in scores.items():
+        if name not in known:
+            raise InputError(f"--score names {name!r}, which is none of {', '.join(dict.fromkeys(known))}")
+        if not re.fullmatch(r"0?\.\d+", text):
+            raise InputError(f"a score is written as {name}=0.861, not {name}={text}")
+    return {name: float(text) for name, text in scores.items()}
+
+
+def _draw(rows: list[Row], models: dict[str, Predictor], scores: dict[str, float], path: Path) -> None:
+    from amsod_tools.bench.chart import chart
+
+    validation = {name: found for name, one in models.items() if (found := one.checkpoint.expected_accuracy((COLOUR,)))}
+    figure = chart(rows, scores or validation, f"S-measure on {'DUTS-TE' if scores else 'the validation sets'}")
+    figure.savefig(path, dpi=110, format=path.suffix[1:] or "png")
 
 
 def _untrained(recipe: str, folder: Path) -> Path:
