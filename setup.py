@@ -45,7 +45,7 @@ setup(
         "train": ["accelerate>=1", "psutil", "pydantic>=2", "pysodmetrics>=1.6", "tensorboard"],
         "plot": ["matplotlib", "scikit-learn"],
         "bag": ["mcap", "rosbags>=0.11", "zstandard"],
-        "demo": ["psutil", "scikit-image"],
+        "demo": ["pillow>=9.1", "psutil", "scikit-image"],
         # Only for machines with no ROS installed.
         "ros-wheels": [f"ros-{name}" for name in ROS_WHEELS],
         "jazzy-wheels": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
