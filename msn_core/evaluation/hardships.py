@@ -53,6 +53,17 @@ def score_hardships(
     predictor: Predictor, data: LabelledSet, scenes: Iterable[Mapping[str, Path]]
 ) -> list[dict[str, Any]]:
     """For each condition and subset: the mean S-measure and IoU, and the share of small objects that are found."""
+    return [
+        {"set": data.name, "condition": condition, "cameras": ",".join(subset)}
+        | {name: round(float(np.mean(values)), 4) for name, values in found.items()}
+        for (condition, subset), found in measure_scenes(predictor, data, scenes).items()
+    ]
+
+
+def measure_scenes(
+    predictor: Predictor, data: LabelledSet, scenes: Iterable[Mapping[str, Path]]
+) -> dict[tuple[str, Subset], dict[str, list[float]]]:
+    """For each condition and subset, every scene's figures."""
     figures: dict[tuple[str, Subset], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for files in scenes:
         scene = {role: data.read(role, files) for role in (MASK, *data.modalities)}
@@ -67,11 +78,7 @@ def score_hardships(
                 grid = predictor.infer(predictor.rig({name: pictures[name] for name in subset}), kept=kept)
                 for name, value in _measure(grid, pictures[MASK] > 127):
                     figures[condition, subset][name].append(value)
-    return [
-        {"set": data.name, "condition": condition, "cameras": ",".join(subset)}
-        | {name: round(float(np.mean(values)), 4) for name, values in found.items()}
-        for (condition, subset), found in figures.items()
-    ]
+    return figures
 
 
 def marked_share(predictor: Predictor, ground: Array) -> float:
