@@ -1,7 +1,7 @@
 """One rig's way through a model, and everything that is remembered from one of its frames to the next."""
 
 import time
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -26,7 +26,7 @@ class Model(Protocol):
     """What a stream needs of a `Predictor`."""
 
     def rig(self, pictures: Pictures, calibration: Calibration | None = None) -> Rig: ...
-    def infer(self, rig: Rig, only: Sequence[str] = (), kept: dict[str, Any] | None = None) -> Array: ...
+    def begin(self, rig: Rig, only: Sequence[str], kept: dict[str, Any]) -> Callable[[], Array]: ...
 
 
 class Stream:
@@ -84,13 +84,16 @@ class Stream:
         unchanged = [name for name in self._features if name in sources and sources[name] == self._sources.get(name)]
         self._features, self._sources = {name: self._features[name] for name in unchanged}, sources
         encoded = tuple(name for name in cameras if name not in self._features)
-        raw = self._model.infer(rig, cameras, self._features)
+        finish = self._model.begin(rig, cameras, self._features)
         whole.strays, cameras = rig.strays, tuple(name for name in cameras if name not in rig.strays)
-        milliseconds = (time.perf_counter() - start) * 1000
+        begun = time.perf_counter()
         others = {name: features.view.pixels for name, features in self._features.items() if name in cameras}
         picture = others.pop(rig.reference) if rig.reference in others else rig.view(rig.reference, GRID).pixels
         scene = Scene(rig, window_of(crop, whole.size), shrink(picture, GRID), stamp, pose, others)
-        steady, find = self._history.advance(raw, scene, self.options, afresh=afresh)
+        step = self._history.step(scene, afresh=afresh)  # While the encoders run.
+        resumed, raw = time.perf_counter(), finish()
+        milliseconds = (begun - start + time.perf_counter() - resumed) * 1000
+        steady, find = self._history.advance(raw, scene, step, self.options)
         return Result(whole, scene, steady, raw, self.options, cameras, encoded, milliseconds, find)
 
     def _rig(self, pictures: Pictures) -> Rig:

@@ -31,8 +31,8 @@ def added_time(frames: int) -> Iterator[Row]:
             if number == min(LOOP, length // 2):
                 settled = psutil.Process().memory_info().rss
             rig, picture, saliency = loop[number % LOOP]
-            start = time.perf_counter()
-            advance = history.advance(saliency, Scene(rig, (0, 0, *SIZE), picture, number / 30), Options())
+            start, scene = time.perf_counter(), Scene(rig, (0, 0, *SIZE), picture, number / 30)
+            advance = history.advance(saliency, scene, history.step(scene), Options())
             middle = time.perf_counter()
             found = advance.find().objects
             times.append((middle - start, time.perf_counter() - start))

@@ -30,8 +30,7 @@ class History:
         self._last: Scene | None = None
         self._tracked_with: Options | None = None  # None unless the last frame's objects were asked for.
 
-    def advance(self, raw: Array, scene: Scene, options: Options, *, afresh: bool = False) -> Advance:
-        step = self._step(scene, afresh)
+    def advance(self, raw: Array, scene: Scene, step: Step, options: Options) -> Advance:
         steady = scene.rig.hide_ignored(self._steadier(raw, step.motion, options.smoothing))  # Flow may lead there.
         if self._tracked_with != options:  # No change is then held back.
             step = step._replace(motion=Motion(step.motion.places))
@@ -44,8 +43,8 @@ class History:
             self._tracked_with = options
         return find_objects(raw, steady, scene, step, self._tracker if newest else Tracker(), options)
 
-    def _step(self, scene: Scene, afresh: bool) -> Step:
-        """Its motion has no error, which starts the mask afresh, after a cut, a gap or a change of view."""
+    def step(self, scene: Scene, *, afresh: bool = False) -> Step:
+        """For `advance`. Its motion has no error, which starts the mask afresh, after a cut, a gap or a new view."""
         last = self._last
         if last is None:
             return Step(Motion.none(), USUAL_PERIOD)

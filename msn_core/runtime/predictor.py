@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from msn_core.modalities import CAMERAS
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.objects.options import Options
 from msn_core.runtime.auto import AUTO, choices
+from msn_core.runtime.contract import trial_views
 from msn_core.runtime.select import open_engine
 from msn_core.sensors.calibration import Calibration
 from msn_core.sensors.prepare import is_featureless
@@ -82,15 +84,17 @@ class Predictor:
         """A stream for one rig's frames. `options` are those of `Options`, such as `threshold`."""
         return Stream(self, calibration or {}, Options(**options))
 
+    def check_cameras(self, names: Iterable[str]) -> None:
+        if unknown := set(names) - set(self.modalities):
+            raise InputError(f"unknown modality {min(unknown)!r}; this model takes {', '.join(self.modalities)}")
+
     def rig(self, pictures: Pictures, calibration: Calibration | None = None) -> Rig:
         """Check pictures that were taken together, and put the reference first."""
-        names = ", ".join(self.modalities)
-        unknown = {*pictures, *(calibration or ())} - set(self.modalities)
-        if unknown := unknown - {name for name in CAMERAS if pictures.get(name) is None}:
-            raise InputError(f"unknown modality {min(unknown)!r}; this model takes {names}")
+        absent = {name for name in CAMERAS if pictures.get(name) is None}
+        self.check_cameras({*pictures, *(calibration or ())} - absent)
         given = {name: picture for name in (*CAMERAS, *self.modalities) if (picture := pictures.get(name)) is not None}
         if not given:
-            raise InputError(f"no picture was given; pass at least one of {names}")
+            raise InputError(f"no picture was given; pass at least one of {', '.join(self.modalities)}")
         return Rig(given, calibration or {}, self.checkpoint.config.cameras)
 
     def infer(self, rig: Rig, only: Sequence[str] = (), kept: dict[str, Encoded] | None = None) -> Array:
@@ -99,36 +103,39 @@ class Predictor:
         `only` picks some of the rig's cameras. One that is in `kept` is not prepared or encoded again, and the
         others are added to it.
         """
+        return self.begin(rig, only, kept)()
+
+    def begin(self, rig: Rig, only: Sequence[str] = (), kept: dict[str, Encoded] | None = None) -> Callable[[], Array]:
+        """Start `infer`, and return what finishes it. The encoders may run on, but `kept` and the strays are known."""
         cameras, kept, sizes = only or list(rig.pictures), {} if kept is None else kept, self.checkpoint.config.sizes
         fresh, views = [name for name in cameras if name not in kept], dict[str, View]()
         with self._lock:
             encoded = self.engine.encode(fresh, lambda name: views.setdefault(name, rig.view(name, sizes[name])))
-            for name, features in zip(fresh, encoded, strict=True):
-                kept[name] = Encoded(features, views[name])
-            cameras = rig.lined_up({name: kept[name].view for name in cameras})
-            saliency = self.engine.decode([kept[name].features for name in cameras])
+        for name, features in zip(fresh, encoded, strict=True):
+            kept[name] = Encoded(features, views[name])
+        lined_up = rig.lined_up({name: kept[name].view for name in cameras})
+        return partial(self._finish, rig, {name: kept[name] for name in lined_up})
+
+    def _finish(self, rig: Rig, cameras: dict[str, Encoded]) -> Array:
+        blank = all(is_featureless(rig.kinds[name], camera.view) for name, camera in cameras.items())
+        with self._lock:
+            saliency = self.engine.decode([camera.features for camera in cameras.values()])
         if not np.isfinite(saliency.sum()):
             raise ModelError(f"{self.device} gave values that are not finite")
         # The network is trained on empty scenes too, but at times still finds a shape in their noise.
-        if all(is_featureless(rig.kinds[name], kept[name].view) for name in cameras):
-            return np.zeros_like(saliency)
-        return rig.hide_ignored(saliency)
+        return np.zeros_like(saliency) if blank else rig.hide_ignored(saliency)
 
     def warm_up(self) -> tuple[dict[str, float], list[float]]:
         """Build and run the graphs, so that no later call waits for one.
-
-        The first camera sees everything unless it has an ignore mask, so its graph for partial views is left out.
 
         Returns the seconds to encode each camera and to decode one camera and up.
         """
         sizes = self.checkpoint.config.sizes
         both, decode = dict.fromkeys(sizes, np.inf), [np.inf] * len(sizes)
         with self._lock:
-            for partly_seen in (True, False, False):
-                features, views = [], {}
-                for index, (name, side) in enumerate(sizes.items()):
-                    coverage = np.ones((side, side), np.float32) if partly_seen and index else None
-                    views[name] = View(np.zeros((side, side, 3), np.uint8), coverage)
+            for _ in range(3):
+                features, views = [], trial_views(sizes)
+                for index, name in enumerate(sizes):
                     start = time.perf_counter()
                     features += self.engine.encode([name], views.__getitem__)
                     # Only a decode waits for the device, so the encoder's time is what a second decode saves.

@@ -41,7 +41,7 @@ def test_a_full_cache_disk_is_named_and_the_model_still_runs(predictor, sound, t
 
 
 def test_the_exporter_tells_a_full_disk_from_a_bad_model(predictor, tmp_path, capsys):
-    (tmp_path / "encode-rgb-partial.onnx").symlink_to("/dev/full")
+    (tmp_path / "encode-rgb.onnx").symlink_to("/dev/full")
     with pytest.raises(SystemExit) as stopped:
         export.main(str(predictor.checkpoint.path), json.dumps(asdict(predictor.checkpoint.config)), tmp_path)
     assert (stopped.value.code, capsys.readouterr().err) == (cache.CANNOT_WRITE, "No space left on device\n")

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
-import cv2
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -90,9 +89,9 @@ def test_a_scene_that_fails_half_way_leaves_nothing_in_the_next(predictor):
     given = {"rgb": PICTURES["rgb"], "thermal": PICTURES["thermal"]}
     expected = predictor(**given)
     for _ in range(20):
-        rig = predictor.rig({"rgb": PICTURES["rgb"], "thermal": PICTURES["thermal"][::-1]})
-        rig.pictures["rgb"] = np.zeros((0, 0, 3), np.uint8)  # Fails once the thermal picture is under way.
-        with pytest.raises(cv2.error):
+        rig = predictor.rig({"rgb": PICTURES["rgb"][::-1, ::-1] // 2, "thermal": PICTURES["thermal"]})
+        rig.pictures["thermal"] = np.zeros((0, 0), np.uint8)  # Fails once the colour picture is under way.
+        with pytest.raises(ValueError, match="zero-size"):
             predictor.infer(rig)
         assert np.array_equal(predictor(**given), expected)
 

@@ -87,12 +87,12 @@ class ColourModel:
     def rig(self, pictures, calibration=None):
         return Rig(pictures, calibration or {})
 
-    def infer(self, rig, only=(), kept=None):
+    def begin(self, rig, only, kept):
         watched = self.watched or rig.reference
         view = rig.view(watched, self.side)
         kept[watched] = SimpleNamespace(view=view)
         marked = np.ptp(view.pixels, axis=2) > 80 if watched == "rgb" else view.pixels[..., 0] > 128
-        return self.edit(marked.astype(np.float32) * 0.99)
+        return lambda: self.edit(marked.astype(np.float32) * 0.99)
 
 
 def lumped(saliency):

@@ -5,10 +5,7 @@ import logging
 import shutil
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from typing import Any
-
-import numpy as np
 
 from msn_core.model.checkpoint import Checkpoint
 from msn_core.model.config import LEVELS
@@ -21,6 +18,8 @@ from msn_core.sensors.view import Array, View
 log = logging.getLogger(__name__)
 
 FEATURES = 2 * LEVELS
+# The layers of an encoder under this many bytes are too brief to share out well, so cameras run side by side.
+SMALL_ENCODER = 20 << 20
 
 
 def cpu_settings(core: Any, threads: int) -> dict[str, Any]:
@@ -55,9 +54,9 @@ class _Loan:
     The weights and the working memory are the graph's, so a second set is small.
     """
 
-    def __init__(self, graph: _Graph, *, partial: bool) -> None:
-        self.partial = partial  # Whether some of the scene is unseen.
+    def __init__(self, graph: _Graph) -> None:
         self.request = graph.idle.pop() if graph.idle else graph.compiled.create_infer_request()
+        self.request.wait()  # Its last borrower may have let go while it ran.
         weakref.finalize(self, graph.idle.append, self.request)
 
 
@@ -68,66 +67,54 @@ class OpenVinoEngine:
         self._checkpoint, self._threads, self._core = checkpoint, threads, ov.Core()
         self._settings = cpu_settings(self._core, threads)
         self._files = Graphs(checkpoint)
-        # Only a small encoder has a graph that skips coverage.
-        self._small = {name for name in checkpoint.config.modalities if f"encode-{name}" in self._files}
+        self._large = {name for name in checkpoint.config.sizes if self._files.size(f"encode-{name}") > SMALL_ENCODER}
         self._form = self._choose_form()
         precision = self._settings["INFERENCE_PRECISION_HINT"].replace("f32", "fp32")
         self.description = f"cpu (OpenVINO, {'int8 and ' * bool(self._form)}{precision})"
         self._graphs: dict[str, _Graph] = {}
-        finest = checkpoint.config.grids[0]
-        self._all_seen = ov.Tensor(np.ones((1, 1, finest, finest), np.float32))
 
     def encode(self, cameras: Sequence[str], view_of: Callable[[str], View]) -> list[_Loan]:
-        # The largest comes last, so that the others end while it runs.
+        # The slowest small encoder starts first, so that the other pictures are prepared while it runs.
         sizes, loans = self._checkpoint.config.sizes, {}
-        order = sorted(cameras, key=lambda name: (name not in self._small, sizes[name]))
-        with ExitStack() as running:
-            for name in order:
-                loans[name] = self._load(name, view_of(name))
-                request = loans[name].request
-                if name != order[-1] and name in self._small and self._threads > 1:
-                    request.start_async()
-                    running.callback(request.wait)
-                else:
-                    request.infer(share_outputs=True)
+        order = sorted(cameras, key=lambda name: (name in self._large, -sizes[name]))
+        for name in order:
+            view, loans[name] = view_of(name), _Loan(self._graph("encode", name))
+            request = loans[name].request
+            request.get_input_tensor(0).data[0] = view.pixels
+            request.get_input_tensor(1).data[0, 0] = 1 if view.coverage is None else view.coverage
+            # The last of several runs on this thread, or more threads than cores would be busy.
+            if name in (order[:-1] or order) and name not in self._large and self._threads > 1:
+                request.start_async()
+            else:
+                request.infer(share_outputs=True)
         return [loans[name] for name in cameras]
 
     def decode(self, features: Sequence[_Loan]) -> Array:
-        partial = len(features) > 1 and any(camera.partial for camera in features)
-        graph = self._graph(f"decode-{len(features)}{'-partial' if partial else ''}")
-        tensors = [camera.request.output_tensors for camera in features]
-        for camera, outputs in zip(features, tensors, strict=True):
-            if not camera.partial:
-                outputs[FEATURES:] = [self._all_seen]
-        loan = _Loan(graph, partial=partial)
+        for camera in features:
+            camera.request.wait()
+        graph, tensors = self._graph("decode", len(features)), [camera.request.output_tensors for camera in features]
+        loan = _Loan(graph)
         loan.request.set_input_tensors({port: tensors[one][place] for port, (one, place) in enumerate(graph.sources)})
         loan.request.infer(share_outputs=True)
         return loan.request.get_output_tensor(0).data[0, 0].copy()
 
-    def _load(self, camera: str, view: View) -> _Loan:
-        whole = view.coverage is None and camera in self._small
-        graph = self._graph(f"encode-{camera}{'' if whole else '-partial'}", small=camera in self._small)
-        loan = _Loan(graph, partial=view.coverage is not None)
-        loan.request.get_input_tensor(0).data[0] = view.pixels
-        if not whole:
-            loan.request.get_input_tensor(1).data[0, 0] = 1 if view.coverage is None else view.coverage
-        return loan
-
     def _choose_form(self) -> str:
-        views = trial_views(self._checkpoint.config.sizes)
-        for camera, view in sorted(views.items(), key=lambda entry: len(entry[1].pixels)):  # The smallest is quickest.
-            if f"encode-{camera}-partial-int8" in self._files:
-                read = functools.partial(self._read, f"encode-{camera}-partial")
+        sizes = self._checkpoint.config.sizes
+        for camera in sorted(sizes, key=sizes.__getitem__):  # The smallest is quickest.
+            if f"encode-{camera}-int8" in self._files:
+                read, view = functools.partial(self._read, f"encode-{camera}"), trial_views(sizes)[camera]
                 return best_int8_form(self._core, self._settings, read, view, self._files.folder)
         return ""
 
-    def _graph(self, name: str, *, small: bool = False) -> _Graph:
-        if name not in self._graphs:
-            # A small encoder's layers are too brief to share out well, so cameras run side by side.
-            settings = self._settings | ({"INFERENCE_NUM_THREADS": max(1, self._threads // 2)} if small else {})
-            self._graphs[name] = _Graph(
-                self._core, self._read(name, self._form), settings, encodes=name.startswith("encode")
-            )
+    def _graph(self, half: str, cameras: str | int) -> _Graph:
+        """The encoder of a camera, or the decoder for a number of them."""
+        if (name := f"{half}-{cameras}") not in self._graphs:
+            settings = dict(self._settings)
+            if cameras not in self._large:
+                settings["SNIPPETS_MODE"] = "DISABLE"  # These fused kernels take 5 MB a graph, and only help a ViT.
+                if half == "encode":
+                    settings["INFERENCE_NUM_THREADS"] = max(1, self._threads // 2)
+            self._graphs[name] = _Graph(self._core, self._read(name, self._form), settings, encodes=half == "encode")
         return self._graphs[name]
 
     def _read(self, name: str, form: str) -> Any:

@@ -22,7 +22,7 @@ from msn_core.runtime.needs import require_torch
 log = logging.getLogger(__name__)
 
 # Raise it with any change to the graphs that msn_core.runtime.graphs.export writes.
-GRAPH_VERSION = 3
+GRAPH_VERSION = 4
 # The endings of a ViT's graphs in int8, and whether each has its linear layers as convolutions.
 INT8_FORMS = {"-int8": False, "-int8-convolutions": True}
 # The exporter's exit code when it cannot write.
@@ -40,6 +40,10 @@ class Graphs:
 
     def __contains__(self, name: str) -> bool:
         return name in self._files
+
+    def size(self, name: str) -> int:
+        """In bytes, and 0 for a graph that is missing."""
+        return os.fstat(self._files[name].fileno()).st_size if name in self else 0
 
     def read(self, name: str) -> bytes:
         self._files[name].seek(0)

@@ -21,9 +21,6 @@ from msn_core.model.weights import load_network, load_ranges
 from msn_core.runtime.graphs.cache import CANNOT_WRITE, INT8_FORMS
 from msn_core.runtime.graphs.halves import DecodeHalf, EncodeHalf, blank_input
 
-# A second encoder that skips coverage is a fifth faster for a small network, and only takes memory for a large one.
-SMALL_NETWORK = 5_000_000
-
 
 def write_onnx(module: nn.Module, inputs: Sequence[Tensor], path: Path, **names: Any) -> None:
     with warnings.catch_warnings(), torch.no_grad():
@@ -35,21 +32,17 @@ def write_onnx(module: nn.Module, inputs: Sequence[Tensor], path: Path, **names:
 
 
 def write_halves(network: MSN, folder: Path) -> None:
-    small = sum(parameter.numel() for parameter in network.parameters()) < SMALL_NETWORK
+    """Every graph takes coverage. Others for whole views would be hardly faster, and would double the memory."""
     for modality in network.config.modalities:
         half, inputs = EncodeHalf(network, modality), blank_input(network, modality)
-        write_onnx(half, inputs, folder / f"encode-{modality}-partial.onnx")
-        if small or modality in network.config.light_cameras:
-            write_onnx(half, inputs[:1], folder / f"encode-{modality}.onnx")
+        write_onnx(half, inputs, folder / f"encode-{modality}.onnx")
     with torch.no_grad():
         features = half(*inputs)
     for count in range(1, len(network.config.modalities) + 1):
-        for name, tensors in ((f"decode-{count}", features[:-1]), (f"decode-{count}-partial", features)):
-            if count > 1 or tensors is not features:
-                # A lone camera's keys and queries go unused, and the exporter would drop them unnamed.
-                names = [f"{camera}.{index}" for camera in range(count) for index in range(len(tensors))]
-                copies = [tensor.clone() for _ in range(count) for tensor in tensors]
-                write_onnx(DecodeHalf(network, count), copies, folder / f"{name}.onnx", input_names=names)
+        # A lone camera's keys, queries and coverage go unused, and the exporter would drop them unnamed.
+        names = [f"{camera}.{index}" for camera in range(count) for index in range(len(features))]
+        copies = [tensor.clone() for _ in range(count) for tensor in features]
+        write_onnx(DecodeHalf(network, count), copies, folder / f"decode-{count}.onnx", input_names=names)
 
 
 def write_int8(network: MSN, ranges: dict[str, Tensor], folder: Path) -> None:
@@ -59,7 +52,7 @@ def write_int8(network: MSN, ranges: dict[str, Tensor], folder: Path) -> None:
         for modality in network.config.modalities:
             if modality not in network.config.light_cameras:
                 inputs = blank_input(network, modality)
-                write_onnx(EncodeHalf(rounded, modality), inputs, folder / f"encode-{modality}-partial{form}.onnx")
+                write_onnx(EncodeHalf(rounded, modality), inputs, folder / f"encode-{modality}{form}.onnx")
 
 
 def main(model: str, config: str, folder: str) -> None:
