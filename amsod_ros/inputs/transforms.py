@@ -2,11 +2,11 @@
 
 import bisect
 import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from pytransform3d.rotations import quaternion_slerp
-from pytransform3d.transform_manager import TemporalTransformManager, TimeVaryingTransform
 from pytransform3d.transformations import transform_from_pq
 
 from amsod_ros.inputs.decode import stamp_seconds
@@ -24,7 +24,7 @@ class NoTransformError(Exception):
     """Its text is the cause."""
 
 
-class _Link(TimeVaryingTransform):
+class _Link:
     """A frame's recent poses in its parent. Between two, it moves as in tf2: straight, and turning evenly."""
 
     def __init__(self, parent: str, child: str, static: bool) -> None:
@@ -42,8 +42,7 @@ class _Link(TimeVaryingTransform):
         old = bisect.bisect_left(self._stamps, self._stamps[-1] - HISTORY_SECONDS)
         del self._stamps[:old], self._poses[:old]
 
-    def as_matrix(self, query_time: Any) -> Array:
-        stamp, stale = query_time  # The graph hands on whatever `lookup` gave it.
+    def at(self, stamp: float, stale: float) -> Array:
         first, last = self._stamps[0], self._stamps[-1]
         if self.static or not stamp or last - SAME_STAMP_SECONDS <= stamp <= last + stale + SAME_STAMP_SECONDS:
             return transform_from_pq(self._poses[-1])
@@ -59,13 +58,11 @@ class _Link(TimeVaryingTransform):
         turn = quaternion_slerp(before[3:], after[3:], share, shortest_path=True)
         return transform_from_pq(np.concatenate([before[:3] + share * (after[:3] - before[:3]), turn]))
 
-    def check_transforms(self) -> "_Link":
-        return self
-
 
 class TransformTree:
+    """pytransform3d's own graph would load SciPy, which takes 20 MB and is not needed to walk up a tree."""
+
     def __init__(self) -> None:
-        self._graph = TemporalTransformManager(check=False)
         self._links: dict[str, _Link] = {}  # By child.
 
     def add(self, message: Any, static: bool) -> None:
@@ -80,10 +77,7 @@ class TransformTree:
             if link is None or (link.parent, link.static) != (parent, static):
                 if child in self._lineage(parent):
                     continue
-                if link:
-                    self._graph.remove_transform(child, link.parent)
                 link = self._links[child] = _Link(parent, child, static)
-                self._graph.add_transform(child, parent, link)
             link.add(stamp_seconds(stamped.header), pose)
 
     def lookup(self, target: str, source: str, stamp: float, stale: float = 0.0) -> Array:
@@ -98,11 +92,18 @@ class TransformTree:
         if target == source:
             return np.eye(4)
         for frame in (source, target):
-            if not self._graph.has_frame(frame):
+            if frame not in self._links and all(link.parent != frame for link in self._links.values()):
                 raise NoTransformError(f"TF has no frame {frame!r}")
-        if self._lineage(source)[-1] != self._lineage(target)[-1]:
+        lineages = self._lineage(source), self._lineage(target)
+        if not (shared := {*lineages[0]} & {*lineages[1]}):
             raise NoTransformError("they are in separate TF trees")
-        return np.reshape(self._graph.get_transform_at_time(source, target, (stamp, stale)), (4, 4))
+        up, down = (
+            reduce(
+                np.matmul, [self._links[child].at(stamp, stale) for child in frames[: -len(shared)][::-1]], np.eye(4)
+            )
+            for frames in lineages
+        )
+        return np.linalg.solve(down, up)
 
     def fixed_frame(self, frame: str) -> str | None:
         """The frame that `frame` moves in: `odom`, which never jumps, or else the root. None if it cannot move."""
