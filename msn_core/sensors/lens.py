@@ -77,28 +77,39 @@ class Lens:
 
     def project(self, points: Array) -> Array:
         """The place of each of N x 3 points. Those that the lens cannot see land far outside the picture."""
-        depth = np.maximum(points[:, 2], 1e-6)
-        x, y, hidden = points[:, 0] / depth, points[:, 1] / depth, points[:, 2] <= 0
-        if len(points) and self._distorts:
-            # Past the picture's corners, a distortion polynomial folds back into it.
-            hidden |= np.hypot(x, y) > _reach(self)
-            x, y = self._distort(x, y).T
-        x = x * np.float32(self.fx / self.width) + np.float32((self.cx + 0.5) / self.width)
-        y = y * np.float32(self.fy / self.height) + np.float32((self.cy + 0.5) / self.height)
-        x[hidden] = y[hidden] = -9
-        return np.stack([x, y], 1).astype(np.float32, copy=False).clip(-9, 9)
+        if not len(points):
+            return np.empty((0, 2), np.float32)
+        points = points.astype(np.float32, copy=False)[None]
+        if not self._distorts:
+            places = cv2.perspectiveTransform(points, _to_places(self) @ np.eye(3, 4))[0]
+        elif self.model == "equidistant":
+            flat = cv2.perspectiveTransform(points, np.eye(3, 4))
+            bent = cv2.fisheye.distortPoints(flat, np.eye(3), np.array(self.distortion))
+            places = cv2.transform(bent, _to_places(self)[:2])[0]
+            places[np.hypot(*flat[0].T) > _reach(self)] = -9
+        else:  # In rows, because remap takes no side above 32,767.
+            cells = cv2.perspectiveTransform(points, _to_cells(self) @ np.eye(3, 4))
+            rows = np.resize(cells, (math.ceil(cells.shape[1] / _TABLE_SIDE), _TABLE_SIDE, 2))
+            looked_up = cv2.remap(_table(self), rows, None, cv2.INTER_LINEAR, borderValue=(math.nan,) * 2)  # type: ignore[call-overload]
+            places = cv2.patchNaNs(looked_up, -9).reshape(-1, 2)[: cells.shape[1]]
+        places[np.flatnonzero(points[0, :, 2] < 1e-6)] = -9
+        return places.clip(-9, 9, out=places)
 
     @property
     def _distorts(self) -> bool:
         return self.model == "equidistant" or any(self.distortion)
 
-    def _distort(self, x: Array, y: Array) -> Array:
-        if self.model == "equidistant":
-            return cv2.fisheye.distortPoints(np.stack([x, y], 1)[:, None], np.eye(3), np.array(self.distortion))[:, 0]
-        # In rows, because remap takes no side above 32,767.
-        rows, half = (math.ceil(len(x) / _TABLE_SIDE), _TABLE_SIDE), (_TABLE_SIDE - 1) / 2
-        across, down = (np.resize((axis * (half / _reach(self)) + half).astype(np.float32), rows) for axis in (x, y))
-        return cv2.remap(_table(self), across, down, cv2.INTER_LINEAR).reshape(-1, 2)[: len(x)]
+
+def _to_places(lens: Lens) -> Array:
+    """From (x, y, 1), once distorted, to fractions of the picture."""
+    to_pixels = np.array([[lens.fx, 0, lens.cx + 0.5], [0, lens.fy, lens.cy + 0.5], [0, 0, 1]])
+    return to_pixels / [[lens.width], [lens.height], [1]]
+
+
+def _to_cells(lens: Lens) -> Array:
+    """From (x, y, 1) to the lens's table."""
+    half = (_TABLE_SIDE - 1) / 2
+    return np.array([[half / _reach(lens), 0, half], [0, half / _reach(lens), half], [0, 0, 1]])
 
 
 # Cached by value, because each camera_info message makes a new Lens.
@@ -111,8 +122,9 @@ def _reach(lens: Lens) -> float:
 
 @lru_cache(maxsize=16)
 def _table(lens: Lens) -> Array:
-    """Distorted positions over all that a lens sees. `cv2.projectPoints` takes 20 times as long as a look-up."""
-    half = (_TABLE_SIDE - 1) / 2
-    to_cells = np.array([[half / _reach(lens), 0, half], [0, half / _reach(lens), half], [0, 0, 1]])
-    arguments = np.eye(3), np.array(lens.distortion), np.eye(3), to_cells
-    return cv2.initUndistortRectifyMap(*arguments, (_TABLE_SIDE, _TABLE_SIDE), cv2.CV_32FC2)[0]
+    """The place of each direction that a lens sees. `cv2.projectPoints` takes 20 times as long as a look-up."""
+    arguments = _to_places(lens), np.array(lens.distortion), np.eye(3), _to_cells(lens)
+    table = cv2.initUndistortRectifyMap(*arguments, (_TABLE_SIDE, _TABLE_SIDE), cv2.CV_32FC2)[0]
+    # Past the picture's corners, a distortion polynomial folds back into it.
+    table[np.hypot(*np.indices(table.shape[:2]) - (_TABLE_SIDE - 1) / 2) > _TABLE_SIDE / 2] = math.nan
+    return table

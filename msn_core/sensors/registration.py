@@ -42,10 +42,12 @@ class Pair(NamedTuple):
 
     @property
     def has_parallax(self) -> bool:
-        return self.lenses is not None and bool(self.to_reference()[:3, 3].any())
+        return self.lenses is not None and bool(_between(self.camera, self.reference)[:3, 3].any())
 
-    def to_reference(self) -> Array:
-        return (np.linalg.inv(self.reference.to_colour()) @ self.camera.to_colour()).astype(np.float32)
+
+@lru_cache(maxsize=16)
+def _between(source: Placement, target: Placement) -> Array:
+    return (np.linalg.inv(target.to_colour()) @ source.to_colour()).astype(np.float32)
 
 
 @lru_cache(maxsize=16)
@@ -70,19 +72,26 @@ def places_at(pair: Pair, metres: Array) -> tuple[Array, Array]:
     assert pair.lenses
     side, measured = metres.shape[0], (metres > 0).astype(np.float32)
     distance = fill_holes(metres, measured) if measured.any() else np.full_like(metres, ASSUMED_METRES)
-    points = _move(grid_rays(pair.lenses[1], side) * distance.reshape(-1, 1), np.linalg.inv(pair.to_reference()))
-    places = pair.lenses[0].project(points)
-    nearest, cells = _nearest(places, points[:, 2], side * 2 // 3)
-    visible = (points[:, 2] < HIDDEN_BEYOND * nearest[cells]) | (cells < 0)
+    places, metres = _seen_from(pair.reference, pair.camera, distance)
+    nearest, cells = _nearest(places, metres, side * 2 // 3)
+    visible = metres < HIDDEN_BEYOND * nearest.take(cells)
     return places.reshape(side, side, 2), visible.reshape(side, side).astype(np.float32)
 
 
+def _seen_from(source: Placement, target: Placement, metres: Array) -> tuple[Array, Array]:
+    """Each cell's place in the target's picture and its depth there, given its depth on a grid over the source."""
+    assert source.lens and target.lens
+    points = cv2.multiply(grid_rays(source.lens, len(metres)).reshape(*metres.shape, 3), cv2.merge([metres] * 3))
+    points = cv2.transform(points, _between(source, target)[:3])
+    return target.lens.project(points.reshape(-1, 3)), cv2.extractChannel(points, 2).ravel()
+
+
 def _nearest(places: Array, metres: Array, side: int) -> tuple[Array, Array]:
-    """The least distance in each cell of a grid, then of what falls outside it; and each point's cell, or -1."""
-    column, row = np.floor(places * side).astype(np.int32).T
-    cells = np.where((column >= 0) & (column < side) & (row >= 0) & (row < side), row * side + column, -1)
-    nearest = np.full(side * side + 1, np.inf, np.float32)
-    np.minimum.at(nearest, cells, metres)
+    """The least distance in each cell of a grid, and each point's cell. An infinite border takes what falls outside."""
+    column, row = (places * side + 1).clip(0, side + 1).astype(np.int32).T
+    cells, nearest = (row * (side + 2) + column).astype(np.intp), np.full((side + 2,) * 2, np.inf, np.float32)
+    np.minimum.at(nearest.ravel(), cells, metres)
+    nearest[[0, -1]] = nearest[:, [0, -1]] = np.inf
     return nearest, cells
 
 
@@ -94,10 +103,10 @@ def depth_on_reference(pair: Pair, depth: Array, side: int) -> Array:
     if not pair.lenses:
         return to_metres(_pick(depth, places))
     dense = side * 3 // 2  # Enough points that a wider lens still fills the grid.
-    metres = to_metres(cv2.resize(depth, (dense, dense), interpolation=cv2.INTER_NEAREST_EXACT)).reshape(-1, 1)
-    points = _move(grid_rays(pair.lenses[0], dense) * metres, pair.to_reference())
-    distances = np.where(metres[:, 0] > 0, points[:, 2], np.inf)
-    return to_metres(_nearest(pair.lenses[1].project(points), distances, side)[0][:-1].reshape(side, side))
+    metres = to_metres(cv2.resize(depth, (dense, dense), interpolation=cv2.INTER_NEAREST_EXACT))
+    places, distances = _seen_from(pair.camera, pair.reference, metres)
+    distances[metres.ravel() == 0] = np.inf
+    return to_metres(_nearest(places, distances, side)[0][1:-1, 1:-1])
 
 
 def with_infinities(pair: Pair, depth: Array, metres: Array) -> Array:
@@ -128,10 +137,6 @@ def grid(side: int) -> Array:
 @lru_cache(maxsize=16)
 def grid_rays(lens: Lens, side: int) -> Array:
     return lens.rays(grid(side))
-
-
-def _move(points: Array, matrix: Array) -> Array:
-    return cv2.transform(points[None], matrix[:3])[0]
 
 
 def _to_colour_pixels(camera: Placement, size: tuple[int, int], colour_size: tuple[int, int]) -> Array:
