@@ -3,7 +3,7 @@
 import sys
 
 _EXTRAS = {
-    "train": ("accelerate", "tensorboard", "pydantic", "py_sod_metrics"),
+    "train": ("accelerate", "tensorboard", "pydantic"),
     "plot": ("matplotlib", "sklearn"),
     "bag": ("rosbags", "mcap", "zstandard"),
     "demo": ("skimage", "psutil"),

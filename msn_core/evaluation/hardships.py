@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from py_sod_metrics import Smeasure
 
 from msn_core.data.sets import MASK, LabelledSet
+from msn_core.evaluation.metrics import Scores
 from msn_core.modalities import Subset, subsets_of
 from msn_core.runtime.predictor import Predictor
 from msn_core.sensors.depth import to_metres
@@ -95,9 +95,8 @@ def marked_share(predictor: Predictor, ground: Array) -> float:
 
 def _measure(grid: Array, truth: Array) -> Iterator[tuple[str, float]]:
     saliency = cv2.resize(grid, truth.shape[::-1])
-    found, metric = saliency > 0.5, Smeasure()
-    metric.step(cv2.convertScaleAbs(saliency, alpha=255), truth.astype(np.uint8) * 255)
-    yield "S", metric.get_results()["sm"]
+    found = saliency > 0.5
+    yield "S", Scores.of(cv2.convertScaleAbs(saliency, alpha=255), truth.astype(np.uint8) * 255).mean("S")
     yield "IoU", (found & truth).sum() / max((found | truth).sum(), 1)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(truth.astype(np.uint8))
     for label, (*_, height, area) in enumerate(stats[1:], 1):
