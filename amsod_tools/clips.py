@@ -7,11 +7,11 @@ from pathlib import Path
 
 from amsod_ros.scheduling.pipeline import Delivery
 from amsod_tools.overwriting import Outputs
+from amsod_tools.stills import write_pngs
 from amsod_tools.videos import is_video
 from amsod_tools.writers import VIDEO_CODECS, JsonWriter, VideoWriter
 from msn_core import InputError
 from msn_core.parallel import in_parallel
-from msn_core.sensors.files import write_png
 
 # Takes the results and the video's rate, and yields once for each result that it has written.
 ClipWriter = Callable[[Iterable[Delivery], float], Iterator[None]]
@@ -45,11 +45,7 @@ def _write_masks(
             yield delivery
 
     def write(numbered: tuple[int, Delivery]) -> None:
-        number, result = numbered[0], numbered[1].result
-        with files.writing(folder / f"{number:06}.png") as draft:
-            write_png(draft, result.mask)
-        if overlay:
-            with files.writing(folder / f"{number:06}_overlay.png") as draft:
-                write_png(draft, result.overlay(numbered[1].job.settings.overlay_size))
+        mask, delivery = folder / f"{numbered[0]:06}.png", numbered[1]
+        write_pngs(delivery.result, files, mask, overlay, delivery.job.settings)
 
     return in_parallel(write, enumerate(tracked()))

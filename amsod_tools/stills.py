@@ -11,6 +11,7 @@ from amsod_ros.inputs.job import Job
 from amsod_ros.scheduling.pipeline import run_job
 from amsod_tools.overwriting import Outputs
 from msn_core import InputError, Predictor
+from msn_core.objects.result import Result
 from msn_core.parallel import in_parallel
 from msn_core.sensors.files import read_together, write_png
 
@@ -19,7 +20,7 @@ class Still(NamedTuple):
     files: Mapping[str, Path]  # By camera.
     outputs: Outputs
     mask: Path
-    overlay: Path | None = None
+    overlay: bool = False
 
 
 def write_masks(predictor: Predictor, stills: Sequence[Still], settings: Settings) -> Iterator[InputError | None]:
@@ -30,14 +31,22 @@ def write_masks(predictor: Predictor, stills: Sequence[Still], settings: Setting
             result = run_job(predictor.stream(), still_job(still.files, settings))
         except InputError as error:
             return error
-        with still.outputs.writing(still.mask) as draft:
-            write_png(draft, result.mask)
-        if still.overlay:
-            with still.outputs.writing(still.overlay) as draft:
-                write_png(draft, result.overlay(settings.overlay_size))
+        write_pngs(result, still.outputs, still.mask, still.overlay, settings)
         return None
 
     return in_parallel(write, stills)
+
+
+def overlay_beside(mask: Path) -> Path:
+    return mask.with_stem(f"{mask.stem}_overlay")
+
+
+def write_pngs(result: Result, outputs: Outputs, mask: Path, overlay: bool, settings: Settings) -> None:
+    with outputs.writing(mask) as draft:
+        write_png(draft, result.mask)
+    if overlay:
+        with outputs.writing(overlay_beside(mask)) as draft:
+            write_png(draft, result.overlay(settings.overlay_size))
 
 
 def still_job(files: Mapping[str, Path], settings: Settings) -> Job:

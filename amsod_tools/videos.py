@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -28,25 +29,28 @@ def is_video(path: Path) -> bool:
 
 
 class Video:
-    """One file, to be read once. A rotation tag is obeyed.
+    """One file. A rotation tag is obeyed.
 
     Attributes:
         damage: Once the frames have ended, what was wrong with the file, if anything.
     """
 
     def __init__(self, path: Path) -> None:
+        self.path, self.damage = path, ""
+        with self._open() as file:
+            stream = file.streams.video[0]
+            self.rate = float(stream.average_rate or stream.guessed_rate or 30)
+            self._seconds = (file.duration or 0) / 1e6
+        self.count = round(self._seconds * self.rate)
+
+    def _open(self) -> Any:
         import av  # Only videos need it, and it would slow every command's start.
 
-        self.path, self.damage, self._errors = path, "", av.FFmpegError
-        try:
-            self._file = av.open(str(path.resolve()))
-            self._stream = self._file.streams.video[0]
-        except (av.FFmpegError, IndexError):
-            problem = "it is not a video, or it was cut off before its index was written"
-            raise InputError(f"cannot read {path}: {problem}") from None
-        self.rate = float(self._stream.average_rate or self._stream.guessed_rate or 30)
-        self._seconds = (self._file.duration or 0) / av.time_base
-        self.count = round(self._seconds * self.rate)
+        self._errors = av.FFmpegError
+        with suppress(av.FFmpegError):
+            if (file := av.open(str(self.path.resolve()))).streams.video:
+                return file
+        raise InputError(f"cannot read {self.path}: it is not a video, or it was cut off before its index was written")
 
     def frames(self, camera: str, settings: Settings) -> Iterator[Frame]:
         options, start, seconds = settings.cameras[camera], None, -1 / self.rate
@@ -70,13 +74,13 @@ class Video:
     def _decoded(self) -> Iterator[Any]:
         """Sound may outlast the pictures, so a file is whole if any of its streams reaches its stated length."""
         first, reached, read, broken = math.inf, 0.0, 0, False
-        with self._file:
+        with self._open() as file:
             try:
-                for packet in self._file.demux():
+                for packet in file.demux():
                     if packet.pts is not None:
                         first = min(first, float(packet.pts * packet.time_base))
                         reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                    if packet.stream is self._stream:
+                    if packet.stream is file.streams.video[0]:
                         try:
                             frames: list[Any] = packet.decode()
                         except self._errors:  # The frames after a bad one may be sound.

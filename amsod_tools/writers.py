@@ -91,8 +91,8 @@ class VideoWriter:
             self._flush()
         if self._video:
             self._video.release()
-            # OpenCV's writer reports no error, so the only way to know is to read the file back.
-            video = cv2.VideoCapture(str(self._path.resolve()))
+            # OpenCV's writer reports no error, so the only way to know is to count the packets in the file.
+            video = cv2.VideoCapture(str(self._path.resolve()), cv2.CAP_FFMPEG, (cv2.CAP_PROP_FORMAT, -1))
             if sum(1 for _ in iter(video.grab, False)) < self._count:
                 raise OSError("frames are missing from it; is the disk full?")
 

@@ -18,6 +18,8 @@ from msn_core.data.sets import camera_folders
 from msn_core.sensors.files import write_png
 
 Topic = Annotated[str | None, typer.Option(help="For a bag. With no topic given, all are guessed.")]
+# How to read a recording from its start, and how to ask what was wrong with it.
+Recording = tuple[Callable[[], Iterable[Job]], Callable[[], str]]
 # Kept from the time for what follows the tuning: exporting the result, and scoring it.
 FINISHING_SHARE = 0.06
 
@@ -82,20 +84,19 @@ def _claim(folder: Path, recording: Path, outputs: Outputs) -> None:
     outputs.write_text(note, json.dumps({"recording": str(recording.resolve())}))
 
 
-def _open(path: Path, values: dict[str, Any]) -> tuple[Callable[[], Iterable[Job]], Callable[[], str]]:
-    """How to read the recording from its start, and how to ask what was wrong with it."""
-    if is_video(path):
-        settings, readings = make_settings(values, cameras_of(values)), [Video(path)]
-
-        def read() -> Iterable[Job]:
-            readings.append(Video(path))
-            return video_jobs({"rgb": readings[-1]}, settings)
-
-        return read, lambda: readings[-1].damage
-    if path.is_dir() and any(inner.is_dir() for inner in path.iterdir()) and not (path / "metadata.yaml").exists():
-        settings = make_settings(values, cameras_of(values))
+def _open(path: Path, values: dict[str, Any]) -> Recording:
+    folders = any(inner.is_dir() for inner in path.glob("*")) and not (path / "metadata.yaml").exists()
+    if not (folders or is_video(path)):
+        return _open_bag(path, values)
+    settings = make_settings(values, cameras_of(values))
+    if folders:
         scenes, problems = pair_folders(camera_folders(path, list(settings.cameras)))
         return lambda: (still_job(files, settings) for files in scenes.values()), lambda: "".join(problems[:1])
+    video = Video(path)
+    return lambda: video_jobs({"rgb": video}, settings), lambda: video.damage
+
+
+def _open_bag(path: Path, values: dict[str, Any]) -> Recording:
     from amsod_tools.bags.playback import Playback, settings_for
     from amsod_tools.bags.reader import Bag
 

@@ -14,15 +14,15 @@ from amsod_tools.cli.shared import (
     Modalities,
     ParamsFile,
     ProgressBar,
-    check_modalities,
     complain,
     markdown_table,
     named,
+    open_predictor,
     parameter_values,
 )
 from amsod_tools.overwriting import Outputs, deciding
 from amsod_tools.writers import VIDEO_CODECS, JsonWriter, PngWriter, VideoWriter, Writer, writing
-from msn_core import InputError, Predictor
+from msn_core import InputError
 
 Topic = Annotated[str | None, typer.Option(help="With no topic given, all are guessed.")]
 
@@ -66,8 +66,7 @@ def bag(
     settings = settings_for(source := Bag(path), values)
     topics = {name: settings.cameras[name].topic for name in settings.active_modalities}
     print("; ".join(f"{name} from {topic}" for name, topic in topics.items()), flush=True)
-    predictor = Predictor(settings.model, settings.device, threads=settings.threads)
-    check_modalities(topics, predictor.modalities)
+    predictor = open_predictor(settings, topics)
     playback = Playback(source, settings)
     total, read, masks = sum(source.topics[topic][1] for topic in topics.values()), count(1), 0
     with writing(output), outputs.recording(output), ProgressBar() as progress:

@@ -11,16 +11,16 @@ from amsod_tools.cli.shared import (
     MaybeModel,
     ParamsFile,
     ProgressBar,
-    check_modalities,
     complain,
     named,
+    open_predictor,
     parameter_values,
 )
 from amsod_tools.clips import clip_writer
 from amsod_tools.overwriting import Outputs, deciding
-from amsod_tools.stills import Still, write_masks
+from amsod_tools.stills import Still, overlay_beside, write_masks
 from amsod_tools.videos import Video, is_video, video_jobs
-from msn_core import InputError, Predictor
+from msn_core import InputError
 from msn_core.data.folders import SUFFIXES, Pairing, pair_folders
 
 Source = Annotated[Path | None, typer.Option(help="A picture, a folder of them, or a video.")]
@@ -68,8 +68,7 @@ def _predict_stills(
         complain(problem)
     if not scenes:
         raise typer.Exit(1)
-    predictor = Predictor(settings.model, settings.device, threads=settings.threads)
-    check_modalities(sources, predictor.modalities)
+    predictor = open_predictor(settings, sources)
     written, start = 0, time.perf_counter()
     with ProgressBar() as progress:
         for done, error in enumerate(write_masks(predictor, stills, settings), 1):
@@ -88,15 +87,10 @@ def _predict_videos(
 ) -> None:
     if not all(map(is_video, sources.values())):
         raise InputError("give a video for every camera, or pictures for every camera, not a mix")
-    check_modalities(sources, list(settings.cameras))
     videos, written = {name: Video(path) for name, path in sources.items()}, 0
-    first, write = (
-        next(iter(videos.values())),
-        clip_writer(output, Outputs("predict", sources, options), overlay=overlay),
-    )
-    predictor = Predictor(settings.model, settings.device, threads=settings.threads)
-    check_modalities(sources, predictor.modalities)
-    start, stream = time.perf_counter(), predictor.stream()
+    write = clip_writer(output, Outputs("predict", sources, options), overlay=overlay)
+    predictor = open_predictor(settings, sources)
+    start, stream, first = time.perf_counter(), predictor.stream(), next(iter(videos.values()))
     with ProgressBar() as progress:
         deliveries = (Delivery(job, run_job(stream, job)) for job in video_jobs(videos, settings))
         for written, _ in enumerate(write(deliveries, first.rate), 1):
@@ -133,14 +127,14 @@ def _stills(scenes: dict[str, dict[str, Path]], output: Path, options: dict[str,
     stills, taken = [], set[Path]()
     for stem, files in scenes.items():
         mask = output if one_file else output / f"{stem}.png"
-        blend = mask.with_stem(f"{mask.stem}_overlay") if overlay else None
+        blend = overlay_beside(mask) if overlay else None
         for target in (path.resolve() for path in (mask, blend) if path):
             if target in inputs:
                 raise InputError(f"a mask would overwrite the input {inputs[target]}; choose another output")
             if target in taken:
                 raise InputError(f"two scenes would be written to {target}; rename one of them")
             taken.add(target)
-        stills.append(Still(files, outputs := Outputs("predict", files, options), mask, blend))
+        stills.append(Still(files, outputs := Outputs("predict", files, options), mask, overlay))
         outputs.check(mask, blend)
     return stills
 

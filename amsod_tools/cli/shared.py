@@ -10,8 +10,9 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
+from amsod_ros.config.settings import Settings
 from amsod_ros.parameter_file import read_parameter_file
-from msn_core import InputError
+from msn_core import InputError, Predictor
 from msn_core.modalities import Subset, parse_subset
 
 Model = Annotated[str, typer.Option(help="auto, fast, balanced, accurate, or the path of a checkpoint.")]
@@ -44,9 +45,10 @@ def named(entries: list[str] | None, option: str) -> dict[str, str]:
     return {name: value for name, _, value in (entry.partition("=") for entry in entries or ())}
 
 
-def check_modalities(names: Iterable[str], known: Sequence[str]) -> None:
-    if unknown := [name for name in names if name not in known]:
-        raise InputError(f"unknown modality {unknown[0]!r}; this model takes {', '.join(known)}")
+def open_predictor(settings: Settings, cameras: Iterable[str]) -> Predictor:
+    predictor = Predictor(settings.model, settings.device, threads=settings.threads)
+    predictor.check_cameras(cameras)
+    return predictor
 
 
 def some_cameras(names: str, known: Sequence[str]) -> Subset:

@@ -28,12 +28,10 @@ def colour_of(number: int) -> tuple[int, ...]:
     return tuple(round(255 * value) for value in colorsys.hsv_to_rgb((0.29 + number * 0.618034) % 1, 0.85, 1))
 
 
-def draw_overlay(
-    rig: Rig, instances: Array, objects: Sequence[SalientObject], window: Window, size: tuple[int, int], caption: str
-) -> Array:
-    """An RGB picture of `size`: the reference with each object in its colour, the crop's outline, and a caption."""
+def draw_overlay(rig: Rig, instances: Array, objects: Sequence[SalientObject], window: Window, caption: str) -> Array:
+    """The reference in RGB at the size of `instances`, with the objects' colours, the crop's outline and a caption."""
+    size = instances.shape[1], instances.shape[0]
     canvas = _viewable(rig.kinds[rig.reference], rig.pictures[rig.reference], size)
-    instances = cv2.resize(instances, size, interpolation=cv2.INTER_NEAREST)
     scale = np.divide(size * 2, rig.size * 2)
     if window[2:] != rig.size:
         cv2.rectangle(canvas, (scale * window).round().astype(int).tolist(), WHITE, 1)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
 
 from msn_core.modalities import Subset
-from msn_core.objects.crop import cells_of
+from msn_core.objects.crop import Size, cells_of, window_of
 from msn_core.objects.find import Found
 from msn_core.objects.options import Options
 from msn_core.objects.overlay import draw_overlay, overlay_size
@@ -46,11 +46,11 @@ class Result:
     @cached_property
     def saliency(self) -> Array:
         """float32 probabilities, at the reference picture's size."""
-        return self._whole(cv2.resize(self.grid, self.scene.rig.size))
+        return self._at(self.rig.size, partial(cv2.resize, self.grid))
 
     @property
     def mask(self) -> Array:
-        return self._whole(to_mask(self.grid, self.scene.rig.size))
+        return self._at(self.rig.size, partial(to_mask, self.grid))
 
     @property
     def seen(self) -> list[SalientObject]:
@@ -71,31 +71,36 @@ class Result:
     @cached_property
     def instances(self) -> Array:
         """Each pixel's object id as uint16, or 0, at the reference picture's size."""
-        ids, size = self._found.ids, self.scene.rig.size
-        # Ids grow by a cell and are cut back at the threshold, so that outlines follow the saliency and not the grid.
-        grown = cv2.resize(
-            np.where(ids, ids, cv2.dilate(ids, np.ones((3, 3), np.uint8))), size, interpolation=cv2.INTER_NEAREST_EXACT
-        )
-        inside = self.saliency[cells_of(self.scene.window)] > self.options.threshold
-        if self._found.fading.any():
-            inside |= cv2.resize(self._found.fading.view(np.uint8), size) > 0
-        return self._whole(grown * inside)
+        return self._at(self.rig.size, self._ids)
 
     def overlay(self, longest: int = 640, note: str = "") -> Array:
         """An RGB picture for people, with sides of at most `longest`. Its caption is the cameras and `note`."""
         size, caption = overlay_size(self.rig.size, longest), f"{','.join(self.cameras)}  {note}".strip()
-        return draw_overlay(self.rig, self.instances, self.seen, self.scene.window, size, caption)
+        return draw_overlay(self.rig, self._at(size, self._ids), self.seen, self.scene.window, caption)
 
     @cached_property
     def _found(self) -> Found:
         return self._find()
 
-    def _whole(self, part: Array) -> Array:
-        """From the crop to the whole picture, with 0 around it."""
-        if self.scene.rig is self.rig:
+    def _ids(self, size: Size) -> Array:
+        ids = self._found.ids
+        # Ids grow by a cell and are cut back at the threshold, so that outlines follow the saliency and not the grid.
+        grown = cv2.resize(
+            np.where(ids, ids, cv2.dilate(ids, np.ones((3, 3), np.uint8))), size, interpolation=cv2.INTER_NEAREST_EXACT
+        )
+        inside = cv2.resize(self.grid, size) > self.options.threshold
+        if self._found.fading.any():
+            inside |= cv2.resize(self._found.fading.view(np.uint8), size) > 0
+        return grown * inside
+
+    def _at(self, size: Size, draw: Callable[[Size], Array]) -> Array:
+        """The whole picture at a size, with what `draw` gives in the crop, and 0 around it."""
+        window = window_of(self.options.workspace.crop, size)
+        part = draw(window[2:])
+        if window[2:] == size:
             return part
-        whole = np.zeros(self.rig.size[::-1], part.dtype)
-        whole[cells_of(self.scene.window)] = part
+        whole = np.zeros(size[::-1], part.dtype)
+        whole[cells_of(window)] = part
         return whole
 
 
