@@ -48,9 +48,10 @@ def _run(signals: _Signals) -> int:
 
     from amsod_ros.node import AmsodNode
     from msn_core import AmsodError
-    from msn_core.allocator import keep_freed_memory
+    from msn_core.allocator import keep_freed_memory, share_one_heap
 
     keep_freed_memory(32)
+    share_one_heap()
     cv2.setNumThreads(1)  # Its pictures are small here, and its threads would compete with the engine's.
     use_large_image_transport()
     try:

@@ -5,7 +5,7 @@ import mmap
 import platform
 from pathlib import Path
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -14,6 +14,12 @@ def keep_freed_memory(megabytes: int) -> None:
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, megabytes << 20)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, min(4 * megabytes << 20, 2**31 - 1))
+
+
+def share_one_heap() -> None:
+    """Let each thread that starts from now on reuse what another has freed. Otherwise each keeps its own worst case."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
 
 
 class Reserve:

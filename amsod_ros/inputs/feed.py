@@ -54,6 +54,10 @@ class Feed:
         return median(self._lags) if self._lags else 0.0
 
     @property
+    def least_lag(self) -> float:
+        return min(self._lags, default=0.0)
+
+    @property
     def jitter(self) -> float:
         return max(self._lags) - self.lag if self._lags else 0.0
 

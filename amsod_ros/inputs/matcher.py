@@ -9,7 +9,7 @@ from amsod_ros.inputs.approximate import ApproximatePolicy
 from amsod_ros.inputs.feed import Feed
 from amsod_ros.inputs.frames import Frame, FrameSet
 from amsod_ros.inputs.health import DOUBTFUL, Health, State, silence_limit
-from amsod_ros.inputs.nearest import NearestPolicy
+from amsod_ros.inputs.nearest import NearestPolicy, by_arrival
 from msn_core.modalities import Subset
 
 # After a silence of all cameras, the first to send waits this long for the others.
@@ -191,12 +191,14 @@ class Matcher:
             self.feeds[frame.camera].measure(clock - frame.stamp, max_lag, may_distrust=settled and not overridden)
 
     def _forget_old(self, now: float) -> None:
-        """Whatever the policy and the clocks, keep no longer than a late camera could need."""
+        """Whatever the policy and the clocks, keep a frame only until the latest camera's partner for it is due."""
         feeds = [feed for feed in self.feeds.values() if feed.last]
         reference = self.feeds.get(self._reference)
         slowdown = reference.arrival_period / reference.stamp_period if reference else 1
-        spread = max(abs(feed.lag) + feed.jitter for feed in feeds) * slowdown
+        latest = max(max(feed.lag, 0) + feed.jitter for feed in feeds)
         longest = max(self._settings.sync.max_lag, *(abs(feed.lag) for feed in feeds))
         for feed in feeds:
-            keep = 2 * spread + 3 * max(feed.arrival_period, reference.arrival_period if reference else 0)
+            own = 0 if by_arrival(feed, reference or feed) else feed.least_lag
+            wait = (latest - own) * slowdown
+            keep = wait + 3 * max(feed.arrival_period, reference.arrival_period if reference else 0)
             feed.forget_before(now - min(keep, longest + 3 * feed.arrival_period) - START_GRACE)

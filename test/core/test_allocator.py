@@ -21,8 +21,32 @@ at_rest = psutil.Process().memory_info().rss
 print(kept_after(30), kept_after(100))
 """
 
+THREADS = """
+import threading
+import psutil
+from msn_core.allocator import keep_freed_memory, share_one_heap
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators are left alone")
+def pile_up():
+    len([b"x" * 2**20 for _ in range(20)])
+    done.release()
+    threading.Event().wait()
+
+keep_freed_memory(32)
+share_one_heap()
+done, at_rest = threading.Semaphore(0), psutil.Process().memory_info().rss
+for _ in range(4):
+    threading.Thread(target=pile_up, daemon=True).start()
+    done.acquire()
+print((psutil.Process().memory_info().rss - at_rest) >> 20)
+"""
+
+pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators are left alone")
+
+
+def test_threads_that_pile_up_frames_in_turn_need_the_memory_of_one():
+    assert int(subprocess.check_output([sys.executable, "-c", THREADS], timeout=60)) < 30
+
+
 def test_a_small_pile_of_frames_is_kept_for_reuse_and_a_large_one_is_handed_back():
     small, large = map(int, subprocess.check_output([sys.executable, "-c", PROGRAM], timeout=60).split())
     assert 25 < small < 35

@@ -197,3 +197,16 @@ def test_an_early_camera_never_spans_a_jump_and_is_paired_from_the_start_of_a_lo
 def test_a_camera_whose_stamps_keep_going_back_is_paired_by_arrival():
     sets = run(frames("rgb", 30), frames("depth", 30, stamp=lambda t: t % 0.2))
     assert share(sets, "rgb,depth", after=1.5, before=3.5) == 1
+
+
+@pytest.mark.parametrize("early", ["rgb", "depth"])
+@pytest.mark.parametrize("jumper", ["rgb", "depth"])
+@pytest.mark.parametrize("jump", [12_000, -4295])
+def test_a_clock_that_jumps_keeps_hardly_more_frames_waiting_than_the_lag_did(early, jumper, jump):
+    held = []
+    streams = [
+        frames(name, 30, stamp=lambda t, name=name: t + 1e4 + 0.3 * (name == early) + jump * (name == jumper and t > 2))
+        for name in ("rgb", "depth")
+    ]
+    run(*streams, watch=lambda matcher: held.append(sum(len(feed.frames) for feed in matcher.feeds.values())))
+    assert max(held) <= 0.3 * 30 + 10
