@@ -22,7 +22,8 @@ def resize(maps: Tensor, side: int) -> Tensor:
     if current == side:
         return maps
     if current >= 2 * side:
-        return resize(F.avg_pool2d(maps, current // side), side)
+        # By halves where it can, so that a graph pools its coverage once for all levels.
+        return resize(F.avg_pool2d(maps, current // side if current // side % 2 else 2), side)
     if torch.jit.is_tracing() and int(maps.shape[1]) < NARROW:
         blend = torch.from_numpy(cv2.resize(np.eye(current, dtype=np.float32), (current, side))).to(maps.dtype)
         return blend @ (maps @ blend.T)
@@ -34,4 +35,7 @@ def covered_mean(features: Tensor, coverage: Tensor | None) -> Tensor:
     if coverage is None:
         return features.mean((2, 3), keepdim=True)
     seen = resize(coverage, int(features.shape[-1])).to(features.dtype)
+    if torch.jit.is_tracing():  # In a graph, one matrix product is four times as fast as the product and the mean.
+        shares = seen.flatten(2) / seen.sum((2, 3))[..., None].clamp(min=1e-4 * int(seen.shape[-1]) ** 2)
+        return (shares @ features.permute(0, 2, 3, 1).flatten(1, 2)).reshape(-1, int(features.shape[1]), 1, 1)
     return (features * seen).mean((2, 3), keepdim=True) / seen.mean((2, 3), keepdim=True).clamp(min=1e-4)
