@@ -5,6 +5,7 @@ from copy import deepcopy
 
 import torch
 from timm.optim import Muon
+from torch import nn
 
 from msn_core.model.config import LEVELS
 from msn_core.model.msn import MSN
@@ -36,6 +37,23 @@ def fit_projections(network: MSN, scales: list[float]) -> None:
             parameter.div_(scale if parameter.ndim > 1 else 1)
 
 
+@torch.no_grad()
+def shrink_normalised_weights(backbones: nn.Module) -> None:
+    """Scale each convolution that a batch norm follows to filters of about unit length. The output stays the same.
+
+    SGD turns such weights at a rate that falls with the square of their length. timm's ResNet-50 was trained with LAMB,
+    which leaves them up to 13 times this long, and at the paper's learning rate they would hardly move.
+    """
+    length = torch.ones(())
+    for layer in backbones.modules():
+        if isinstance(layer, nn.Conv2d) and layer.bias is None:
+            length = (layer.weight.norm() / layer.out_channels**0.5).clamp(min=1)
+            layer.weight /= length
+        elif isinstance(layer, nn.BatchNorm2d) and layer.running_mean is not None and layer.running_var is not None:
+            layer.running_mean /= length
+            layer.running_var /= length**2
+
+
 def _peak_rate(name: str, is_weight: bool, recipe: Recipe, scales: list[float]) -> float:
     if recipe.method == "paper":
         return recipe.backbone_learning_rate if ".backbones." in name else recipe.learning_rate
@@ -52,8 +70,8 @@ def _peak_rate(name: str, is_weight: bool, recipe: Recipe, scales: list[float]) 
     return recipe.learning_rate
 
 
-def make_optimiser(objective: torch.nn.Module, recipe: Recipe, scales: list[float]) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
+def make_optimiser(objective: nn.Module, recipe: Recipe, scales: list[float]) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in objective.named_parameters():
         if parameter.requires_grad:
             decay = recipe.weight_decay if parameter.ndim > 1 or recipe.method == "paper" else 0.0

@@ -31,7 +31,13 @@ from msn_core.training.batches import as_tensors
 from msn_core.training.cpu import avoid_slow_bf16_kernels, flushing_denormals, muon_in_fp32
 from msn_core.training.feed import Drawn, feed, spare_cores
 from msn_core.training.objective import Objective
-from msn_core.training.optimiser import fit_projections, level_scales, make_optimiser, rate_factor
+from msn_core.training.optimiser import (
+    fit_projections,
+    level_scales,
+    make_optimiser,
+    rate_factor,
+    shrink_normalised_weights,
+)
 from msn_core.training.recipe import STATE, Recipe, Saved
 from msn_core.training.sources import find_sources, fingerprint
 from msn_core.training.state import MODEL, STORE, find_run, load_state, save_state
@@ -78,6 +84,8 @@ class Trainer:
         self.scales = scales = saved.scales if saved else level_scales(self.network)
         if not start:
             fit_projections(self.network, scales)
+        if recipe.method == "paper" and not (start or config.frozen_backbone):
+            shrink_normalised_weights(self.network.extractor.backbones)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         on_cpu = self.accelerator.device.type == "cpu"
         self._stepping = muon_in_fp32 if on_cpu and precision == "fp32" else nullcontext

@@ -1,0 +1,56 @@
+"""The paper's way of training, on a network small enough for a test."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from msn_core.data.sampler import Sampler
+from msn_core.modalities import CAMERAS, subsets_of
+from msn_core.model.layers import resize
+from msn_core.model.msn import MSN
+from msn_core.model.weights import load_network
+from msn_core.training.batches import as_tensors, collate
+from msn_core.training.optimiser import shrink_normalised_weights
+from msn_core.training.recipe import load_recipe
+from msn_core.training.trainer import Trainer
+
+SMALL = [
+    "model.backbone=test_resnet",
+    "model.sizes={rgb: 64, depth: 64, thermal: 64}",
+    "model.widths=[8, 8, 8, 8, 8]",
+    "model.decoder_widths=[8, 8, 8, 8]",
+    "pretrained=false",
+]
+
+
+def test_every_subset_is_as_good_in_use_as_it_was_in_training(drawn, tmp_path, monkeypatch):
+    monkeypatch.setattr("msn_core.training.trainer.rate_factor", lambda _, step, __: min(1, (200 - step) / 100))
+    recipe = load_recipe("paper", [*SMALL, "steps=200", "learning_rate=0.01"])
+    trainer = Trainer(recipe, drawn, tmp_path / "run", start=None, precision="fp32")
+    checkpoint = trainer.run(lambda *_: None, compiled=False, save_every=1e9)
+    used, training = load_network(checkpoint), load_network(checkpoint)
+    training.extractor.train()
+    for subset in subsets_of(CAMERAS):
+        scenes = Sampler(trainer.sources, [subset] * 8, recipe.model, seed=9, plain=True).batch(0)
+        batch = collate([as_tensors(scene) for scene in scenes], CAMERAS).on("cpu")
+        with torch.no_grad():
+            masks = [resize(one(batch.cameras, batch.shared).maps[0], 64) > 0 for one in (used, training)]
+        truth = batch.masks > 0.5
+        overlaps = [float((mask & truth).sum() / (mask | truth).sum()) for mask in masks]
+        assert min(overlaps) > 0.8, subset
+        assert np.ptp(overlaps) < 0.03, subset
+
+
+@torch.no_grad()
+def test_long_filters_are_shortened_and_the_features_stay_the_same():
+    extractor = MSN(load_recipe("paper", SMALL).model).extractor
+    filters = [layer.weight for layer in extractor.backbones.modules() if isinstance(layer, nn.Conv2d)]
+    for weight in filters:
+        weight *= 13
+    pixels = torch.randint(256, (4, 64, 64, 3))
+    for _ in range(40):
+        extractor("depth", pixels, None, None)
+    before = extractor.eval()("depth", pixels, None, None)
+    shrink_normalised_weights(extractor.backbones)
+    torch.testing.assert_close(extractor("depth", pixels, None, None), before, atol=0.01, rtol=0.01)
+    assert max(float(weight.flatten(1).norm(dim=1).mean()) for weight in filters) <= 1
