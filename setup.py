@@ -36,13 +36,14 @@ setup(
         "pyyaml",
         "rich",
         "safetensors>=0.6.2",
+        "scipy",
         "timm>=1.0.27",  # Before it, Muon ignores the learning rate for vectors.
         "torch>=2.5.0a0",  # JetPack's builds are pre-releases, which >=2.5 would replace.
         "tifffile>=2023.2",
         "typer>=0.18",
     ],
     extras_require={
-        "train": ["accelerate>=1", "psutil", "pydantic>=2", "tensorboard"],
+        "train": ["accelerate>=1", "psutil", "pydantic>=2", "scikit-image", "tensorboard"],
         "plot": ["matplotlib", "scikit-learn"],
         "bag": ["mcap", "rosbags>=0.11", "zstandard"],
         "demo": ["pillow>=9.1", "psutil", "scikit-image"],
