@@ -46,7 +46,8 @@ def test_a_thermal_shutter_leaves_no_gap_ghost_or_flash(robot):
         )
 
     def worst_recent_mask():
-        masks = list(robot.masks)[-6:]
+        masks = robot.masks.copy()
+        masks = [m for m in masks if stamp_seconds(m.header) > stamp_seconds(masks[-1].header) - 0.19]
         return min(
             scenes.iou(decode_raw(m), scenes.disc(centre=place(stamp_seconds(m.header) - player.started_at)))
             for m in masks

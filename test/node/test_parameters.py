@@ -49,6 +49,7 @@ def test_lists_as_people_type_them(robot):
     empty = Parameter(name="active_modalities", value=ParameterValue(type=ParameterType.PARAMETER_BOOL_ARRAY))
     assert robot.probe.call(SetParameters, "set_parameters", parameters=[empty]).results[0].successful
     robot.report("model", OK, "paused")
+    time.sleep(0.2)  # The mask that was in hand still comes out.
     assert not robot.probe.collect(0.3)
     assert [player.subscribers(one) for one in cameras] == [0, 0, 0]
 

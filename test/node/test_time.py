@@ -56,9 +56,10 @@ def test_each_pass_of_a_loop_is_whole_and_no_set_spans_a_jump(robot, fall):
     start = player.started_at + 0.49
     for one in cameras:
         one.stamp = lambda seconds: 1e5 + (seconds - start) - fall * ((seconds - start) // 2)
-    time.sleep(start - time.time())
-    cameras[0].on = cameras[1].on = True
-    time.sleep(6.2)
+        # By the frame's own time, since one from before the start that was sent late would make a pass of its own.
+        one.picture = lambda seconds, picture=one.picture: picture(seconds) if seconds > 0.49 else None
+        one.on = True
+    time.sleep(start + 6.2 - time.time())
     sets = [found for found in robot.sets if "rgb" in found]
     passes = np.cumsum(np.diff([0, *(found["rgb"]["stamp"] for found in sets)]) < 0)
     masks, fused = (

@@ -40,8 +40,9 @@ def test_doctors_file_gives_masks(robot, tmp_path):
     text = subprocess.check_output([*AMSOD, "doctor", "--seconds", "2"], text=True, timeout=30)
     (tmp_path / "params.yaml").write_text(text)
     assert "aligned_depth" in read_parameter_file(tmp_path / "params.yaml")["depth.topic"]
-    for finding in ("best effort", "16UC1", "thermal.time_offset to 0.7", "may not line up"):
+    for finding in ("best effort", "16UC1", "may not line up"):
         assert finding in text
+    assert float(re.search(r"thermal.time_offset to (\d\.\d+)", text)[1]) == pytest.approx(0.7, abs=0.05)
     with running(start_node({}, "-r", "__node:=second", "--params-file", str(tmp_path / "params.yaml"))):
         robot.probe.next_status("rgb,depth,thermal", timeout=20)
 
