@@ -16,9 +16,16 @@ _ZOOMS = (1, 0.6, 0.68, 0.77, 1.22, 1.35, 1.5, 1.67, 1.85)
 _SHIFT = 3
 # A view whose strongest edge has fewer grey levels than this shows only noise.
 LEAST_EDGE = 8
+# The share of a fit that is from where the edges are. The rest is from which way they run.
+_PLACES = 0.4
+# For that, weak edges count nearly as much as strong ones, down to about this many grey levels.
+_FAINT_EDGE = 4
 # By this much another width must fit better: for cameras that are said to line up, and for those that may not.
-MARGIN, MARGIN_IN_DOUBT = 0.1, 0.03
-LEAST_FIT = 0.3
+MARGIN, MARGIN_IN_DOUBT = 0.08, 0.03
+# For the first, also better than its own mean over the shifts, since stripes and blur fit alike wherever they are put.
+LEAST_PEAK = 0.16
+# A first frame whose views agree this well as they are needs no search.
+PLAIN_FIT = 0.3
 # A stream judges each of its first frames and then one in so many, and averages over about so many judgements.
 EVERY, MEMORY = 8, 6
 
@@ -43,36 +50,41 @@ class Overlap:
         known = self._evidence[camera]
         known.frames += 1
         if known.frames <= MEMORY or not known.frames % EVERY:
-            fits = _fits(view, reference)
+            fits = _fits(view, reference, enough=PLAIN_FIT if known.frames == 1 else np.inf)
             if fits is None or known.fits is None:
                 known.fits = fits  # A dark reference needs the other camera, wherever that looks.
             else:
                 known.fits += (fits - known.fits) / min(known.frames, MEMORY)
         if known.fits is None:
             return False
-        same, other = known.fits[0].max(), known.fits[1:].max()
-        return bool(other > same + MARGIN_IN_DOUBT if in_doubt else other > max(same + MARGIN, LEAST_FIT))
+        peaks = known.fits.max((1, 2))
+        best = 1 + peaks[1:].argmax()
+        same, other = peaks[0], peaks[best]
+        if in_doubt:
+            return bool(other > same + MARGIN_IN_DOUBT)
+        return bool(other > max(same + MARGIN, known.fits[best].mean() + LEAST_PEAK))
 
 
 def agreement(view: View, reference: View) -> float:
     """The correlation of two views' edges, as they are."""
     own, theirs = _edges(view), _edges(reference)
-    if own is None or theirs is None:
-        return 0.0
-    return float(np.vdot(own, theirs) / (np.linalg.norm(own) * np.linalg.norm(theirs) + 1e-9))
+    return 0.0 if own is None or theirs is None else float(np.vdot(own, theirs))
 
 
-def _fits(view: View, reference: View) -> Array | None:
-    """The correlation at each zoom and shift. None if either view is blank."""
+def _fits(view: View, reference: View, enough: float) -> Array | None:
+    """The correlation at each zoom and shift. None if either view is blank, or they agree well `enough` as they are."""
     own, theirs = _edges(view), _edges(reference)
-    if own is None or theirs is None:
+    if own is None or theirs is None or np.vdot(own, theirs) > enough:
         return None
+    own, theirs = (
+        cv2.merge([places * _PLACES**0.5, _directions(one) * (1 - _PLACES) ** 0.5])
+        for places, one in ((own, view), (theirs, reference))
+    )
     zoomed: Array = cv2.remap(own, *_zoom_maps(), cv2.INTER_LINEAR).reshape(len(_ZOOMS), -1)
-    zoomed /= np.linalg.norm(zoomed, axis=1, keepdims=True) * np.linalg.norm(theirs) + 1e-9
     padded = cv2.copyMakeBorder(theirs, *(_SHIFT,) * 4, cv2.BORDER_CONSTANT)
-    shifted = sliding_window_view(padded, (SIDE, SIDE)).reshape(2 * _SHIFT + 1, 2 * _SHIFT + 1, -1)
+    shifted = sliding_window_view(padded, theirs.shape).reshape(2 * _SHIFT + 1, 2 * _SHIFT + 1, -1)
     # One product for each row of shifts, which is small enough for BLAS to leave its threads asleep.
-    return (shifted @ zoomed.T).transpose(2, 0, 1)
+    return (shifted @ zoomed.T / (np.sqrt(np.einsum("ij,ij->i", zoomed, zoomed)) + 1e-9)).transpose(2, 0, 1)
 
 
 @cache
@@ -85,11 +97,27 @@ def _zoom_maps() -> tuple[Array, Array]:
 
 def _edges(view: View) -> Array | None:
     """Where edges are stronger than those around them, whichever their sign."""
-    pixels = cv2.resize(view.pixels, (2 * SIDE,) * 2)
-    steps = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    red, green, _ = cv2.split(cv2.resize(steps, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
-    strength = cv2.max(red, green)  # Depth's third channel is its relief, which magnifies noise.
+    steps = cv2.morphologyEx(_glance(view), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    strength = cv2.max(*cv2.split(cv2.resize(steps, (SIDE, SIDE), interpolation=cv2.INTER_AREA))[:2])
     if int(strength.max()) - int(strength.min()) < 2 * LEAST_EDGE:
         return None
     edges = cv2.sqrt(strength.astype(np.float32))
-    return edges - cv2.blur(edges, (7, 7))
+    return _unit(edges - cv2.blur(edges, (7, 7)))
+
+
+def _directions(view: View) -> Array:
+    """Each cell's edge as a vector at twice its angle, so that its sign does not matter."""
+    pixels = cv2.merge(cv2.split(_glance(view))[:2])
+    x, y = (cv2.Sobel(pixels, cv2.CV_32F, *axis, scale=1 / 4).reshape(2 * SIDE, -1) for axis in ((1, 0), (0, 1)))
+    xx, yy, xy = (cv2.resize(product, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for product in (x * x, y * y, x * y))
+    weight = cv2.pow(xx + yy + _FAINT_EDGE**2, -0.75)
+    return _unit(cv2.merge([(xx - yy) * weight, 2 * xy * weight]))
+
+
+def _glance(view: View) -> Array:
+    """Only its first two channels are of use: depth's third is its relief, which magnifies noise."""
+    return cv2.resize(view.pixels, (2 * SIDE,) * 2)
+
+
+def _unit(vector: Array) -> Array:
+    return vector / np.float32(cv2.norm(vector) + 1e-9)

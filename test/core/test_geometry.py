@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msn_core import InputError, Lens, Placement
+from msn_core.data.sets import open_set
 from msn_core.sensors.judge import USUAL_SIZES, judge_lens, judge_unit
 from msn_core.sensors.rig import Rig
 from support import scenes
@@ -178,6 +179,24 @@ def test_a_camera_of_another_width_that_nothing_registers_is_never_worse_than_no
     assert np.array_equal(predictor(rgb=RGB, **{name: other}), predictor(rgb=RGB))
     result = predictor.stream({"rgb": Placement(LENS)})(rgb=RGB, **{name: other})
     assert (result.cameras, result.objects[0].position) == (("rgb",), None)
+
+
+def test_most_real_street_scenes_tell_a_wider_thermal_camera_from_one_that_lines_up(data):
+    def left_out(rgb, thermal):
+        rig = Rig({"rgb": np.ascontiguousarray(rgb), "thermal": thermal}, {})
+        return "thermal" not in rig.lined_up({name: rig.view(name, 224) for name in rig.pictures})
+
+    streets = open_set(data / "MSRS/test", ("rgb", "thermal"))
+    pairs = [(streets.read("rgb", files), streets.read("thermal", files)) for files in streets.spread(20)]
+    assert not any(left_out(*pair) for pair in pairs)
+    assert np.mean([left_out(rgb[80:-80, 107:-107], thermal) for rgb, thermal in pairs]) > 0.5
+
+
+@pytest.mark.parametrize("shape", [(12, 1, 3), (1, 12, 3), (30, 1, 3), (1, 30, 3)])
+def test_a_colour_camera_that_sends_stripes_does_not_put_out_a_sound_one(predictor, shape):
+    bars = np.random.default_rng(0).integers(0, 255, shape, np.uint8)
+    stripes = cv2.resize(bars, scenes.SIZE, interpolation=cv2.INTER_NEAREST)
+    assert predictor.stream()(rgb=stripes, depth=DEPTH).cameras == ("rgb", "depth")
 
 
 def test_a_camera_that_lines_up_or_alone_sees_anything_is_used(predictor):
