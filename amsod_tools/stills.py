@@ -13,7 +13,7 @@ from amsod_tools.overwriting import Outputs
 from msn_core import InputError, Predictor
 from msn_core.objects.result import Result
 from msn_core.parallel import in_parallel
-from msn_core.sensors.files import read_together, write_png
+from msn_core.sensors.files import read_in_scene, write_png
 
 
 class Still(NamedTuple):
@@ -51,11 +51,11 @@ def write_pngs(result: Result, outputs: Outputs, mask: Path, overlay: bool, sett
 
 def still_job(files: Mapping[str, Path], settings: Settings) -> Job:
     frames = {}
-    for name, stored in read_together(files).items():
-        camera = settings.cameras[name]
+    for name, path in files.items():
+        stored, camera = read_in_scene(path, files.values()), settings.cameras[name]
         try:
             picture = for_camera(camera.kind, stored.upright, camera.scale, lossy=stored.lossy)
         except InputError as error:
-            raise InputError(f"{files[name]}: {error}") from None
+            raise InputError(f"{path}: {error}") from None
         frames[name] = Frame(name, picture, stamp=0, arrival=0)
     return Job(frames, 0, settings, lenses={})

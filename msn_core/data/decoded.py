@@ -1,5 +1,6 @@
 """Training pictures, kept decoded in memory."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
@@ -21,18 +22,18 @@ class Decoded:
         self._room, self.full = room, False
         self._kept: dict[tuple[str, Path], Array] = {}
 
-    def load(self, role: str, path: Path, near_dark: bool) -> Array:
-        """`role` is a camera's kind, or MASK."""
+    def load(self, role: str, path: Path, scene: Iterable[Path], near_dark: bool) -> Array:
+        """`role` is a camera's kind, or MASK. `scene` is the files that belong with it."""
         if (picture := self._kept.get((role, path))) is None:
-            picture = _read(role, path, near_dark)
+            picture = _read(role, path, scene, near_dark)
             self.full |= picture.nbytes > self._room
             if not self.full:
                 self._kept[role, path], self._room = picture, self._room - picture.nbytes
         return picture
 
 
-def _read(role: str, path: Path, near_dark: bool) -> Array:
-    picture = read_role(role, path, near_dark)
+def _read(role: str, path: Path, scene: Iterable[Path], near_dark: bool) -> Array:
+    picture = read_role(role, path, scene, near_dark)
     if role != MASK:
         picture = check_picture(role, picture)  # type: ignore[arg-type]
     if role == "thermal":

@@ -85,8 +85,8 @@ def depth_is_near_dark(scenes: list[Mapping[str, Path]]) -> bool:
     """Copies of one set differ in this. Salient objects are mostly nearer than their surround, which tells."""
     votes = []
     for files in scenes[:: max(1, len(scenes) // POLARITY_SAMPLE)]:
-        depth = single_channel(read_picture(files["depth"]))
-        inside = cv2.resize(read_mask(files[MASK]), depth.shape[::-1]) > 127
+        depth = single_channel(read_picture(files["depth"], files.values()))
+        inside = cv2.resize(read_mask(files[MASK], files.values()), depth.shape[::-1]) > 127
         if depth.dtype == np.uint8 and 0 < inside.mean() < 1:
             votes.append(depth[inside].mean() < depth[~inside].mean())
     return bool(votes) and np.mean(votes) > 0.5

@@ -200,8 +200,8 @@ class Sampler:
         return pick
 
     def _load(self, pick: _Pick, role: str) -> Array:
-        path, near_dark = self._files[pick.source][pick.scene][role], self._sources[pick.source].data.near_dark
-        return self._decoded.load(self._kinds.get(role, role), path, near_dark)
+        files, near_dark = self._files[pick.source][pick.scene], self._sources[pick.source].data.near_dark
+        return self._decoded.load(self._kinds.get(role, role), files[role], files.values(), near_dark)
 
     def _framing(self, pick: _Pick, rng: Generator) -> Framing:
         own = self._sources[pick.source].turned

@@ -1,6 +1,6 @@
 """Labelled sets: folders that hold `{RGB,D,T,GT}/<stem>.<ext>`, or a manifest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -35,15 +35,15 @@ class LabelledSet:
         return folder.parent.name if folder.name in ("train", "test") else folder.name
 
     def read(self, role: str, files: Mapping[str, Path]) -> Array:
-        return read_role(role, files[role], self.near_dark)
+        return read_role(role, files[role], files.values(), self.near_dark)
 
     def spread(self, count: int) -> list[dict[str, Path]]:
         """About `count` scenes, evenly spread."""
         return list(self.scenes.values())[:: max(1, len(self.scenes) // count)]
 
 
-def read_role(role: str, path: Path, near_dark: bool) -> Array:
-    picture = read_mask(path) if role == MASK else read_picture(path)
+def read_role(role: str, path: Path, scene: Iterable[Path], near_dark: bool) -> Array:
+    picture = read_mask(path, scene) if role == MASK else read_picture(path, scene)
     return 255 - picture if near_dark and role == "depth" and picture.dtype == np.uint8 else picture
 
 

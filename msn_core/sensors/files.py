@@ -5,7 +5,8 @@ import logging
 import os
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,22 +50,31 @@ def decode_stored(data: bytes | memoryview) -> Stored:
     """A JPEG, PNG, TIFF, BMP or WebP at its own bit depth. Colour is RGB, or RGBA if any of it is transparent."""
     if bytes(data[:4]) in _TIFF_MARKS and (unusual := _decode_unusual_tiff(data)):
         return unusual
+    # Pillow reads the header alone, so a picture past the limit is refused before memory is taken.
+    with _header(io.BytesIO(data)) as header:
+        orientation = 1 if header.format == "TIFF" else _orientation(header)  # OpenCV turns a TIFF itself.
+    check_size(*header.size)
+    transparent = header.mode in ("RGBA", "LA", "PA") or "transparency" in header.info
+    return Stored(_unpack(data, transparent), orientation, is_lossy(data), header.mode == "P")
+
+
+@contextmanager
+def _header(file: Path | io.BytesIO) -> Iterator[Image.Image]:
     try:
-        # Pillow reads the header alone, so a picture past the limit is refused before memory is taken.
         with _WARNINGS_LOCK, warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            header = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM"))
-            # OpenCV turns a TIFF itself. For a PNG, `getexif` would unpack the pixels.
-            orientation = header.getexif().get(_ORIENTATION_TAG, 1) if header.info.get("exif") else 1
+            with Image.open(file, formats=("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")) as header:
+                yield header
     except Image.DecompressionBombError:
         raise InputError(f"the picture claims to be far larger than the limit of {MAX_SIDE}x{MAX_SIDE}") from None
     except Exception:  # Pillow's parsers raise many types on bad headers.
         raise InputError("not a JPEG, PNG, TIFF, BMP or WebP picture") from None
-    check_size(*header.size)
-    transparent = header.mode in ("RGBA", "LA", "PA") or "transparency" in header.info
-    return Stored(
-        _unpack(data, transparent), orientation if orientation in range(1, 9) else 1, is_lossy(data), header.mode == "P"
-    )
+
+
+def _orientation(header: Image.Image) -> int:
+    tagged = header.format == "TIFF" or header.info.get("exif")  # For a bare PNG, `getexif` would unpack the pixels.
+    orientation = header.getexif().get(_ORIENTATION_TAG, 1) if tagged else 1
+    return orientation if orientation in range(1, 9) else 1
 
 
 def is_lossy(data: bytes | memoryview) -> bool:
@@ -131,34 +141,44 @@ def read_stored(path: Path) -> Stored:
         raise InputError(f"cannot read {path}: {error}") from None
 
 
-def read_picture(path: Path) -> Array:
-    """Upright, as a viewer shows it."""
-    return read_stored(path).upright
+def read_picture(path: Path, scene: Iterable[Path] = ()) -> Array:
+    """Upright, as a viewer shows it, or turned with the other files of its `scene`."""
+    return read_in_scene(path, scene).upright
 
 
-def read_together(paths: Mapping[str, Path]) -> dict[str, Stored]:
-    """One scene's files. Where EXIF turns one of them, those that were stored the same way round turn with it."""
-    scene = {name: read_stored(path) for name, path in paths.items()}
-    turned = next((name for name, stored in scene.items() if stored.orientation != 1), None)
-    for name, stored in scene.items():
-        if turned is None or stored.orientation != 1:
+def read_in_scene(path: Path, scene: Iterable[Path], *, drawn: bool = False) -> Stored:
+    """Where EXIF turns another file of the scene, one that was stored the same way round turns with it.
+
+    What was `drawn` over a viewer's picture is upright unless its shape shows otherwise.
+    """
+    stored = read_stored(path)
+    for other in scene if stored.orientation == 1 else ():
+        if other == path or not _may_turn(other) or (lead := read_stored(other)).orientation == 1:
             continue
-        lead = scene[turned]
         # Positive if both are wide or both are tall.
         alike = np.prod([np.sign(one.picture.shape[1] - one.picture.shape[0]) for one in (lead, stored)])
-        if lead.orientation <= 4 or not alike:
+        if lead.orientation > 4 and alike:
+            return stored._replace(orientation=lead.orientation) if alike > 0 else stored
+        if not drawn:
             raise InputError(
-                f"EXIF turns {paths[turned]} but not {paths[name]}, and their shapes do not show whether they line up; "
+                f"EXIF turns {other} but not {path}, and their shapes do not show whether they line up; "
                 "save both upright, with no EXIF orientation"
             )
-        if alike > 0:
-            scene[name] = stored._replace(orientation=lead.orientation)
-    return scene
+    return stored
 
 
-def read_mask(path: Path) -> Array:
+def _may_turn(path: Path) -> bool:
+    """From the header alone. A damaged file is reported when it is itself wanted."""
+    try:
+        with _header(path) as header:
+            return _orientation(header) != 1
+    except InputError:
+        return path.suffix.lower() in (".tif", ".tiff")  # Pillow refuses some that are sound.
+
+
+def read_mask(path: Path, scene: Iterable[Path] = ()) -> Array:
     """A mask as 0 to 255, whether it was saved as 0/1, 0/255, class numbers, colours, a palette or 16 bits."""
-    stored = read_stored(path)
+    stored = read_in_scene(path, scene, drawn=True)
     if stored.indexed:
         with Image.open(path) as image:
             palette = np.resize(np.array(image.getpalette()), (256, 3))

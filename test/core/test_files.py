@@ -5,7 +5,10 @@ import tifffile
 from PIL import Image, ImageOps
 
 from msn_core import InputError
-from msn_core.sensors.files import decode_picture, read_map, read_mask, read_picture, read_together
+from msn_core.data.sampler import Sampler, Source
+from msn_core.data.sets import MASK, LabelledSet
+from msn_core.model.checkpoint import Checkpoint
+from msn_core.sensors.files import decode_picture, read_map, read_mask, read_picture
 from support import scenes
 
 INSIDE = scenes.disc()
@@ -82,13 +85,35 @@ def test_depth_lines_up_with_a_photo_that_exif_turns(tmp_path, orientation, turn
         "rgb": saved(tmp_path / "a.jpg", scenes.picture("rgb", CORNER), orientation),
         "depth": saved(tmp_path / "a.png", np.ascontiguousarray(np.rot90(depth, turns * upright))),
     }
-    scene = read_together(files)
-    assert scenes.iou(1.0 * (scene["rgb"].upright[..., 1] < 100), scene["depth"].upright < 2000) > 0.97
+    rgb, depth = (read_picture(path, files.values()) for path in files.values())
+    assert scenes.iou(1.0 * (rgb[..., 1] < 100), depth < 2000) > 0.97
+
+
+@pytest.mark.parametrize(("orientation", "mask_turns"), [(6, 0), (6, -1), (8, 0), (8, 1)])
+def test_a_sets_depth_and_mask_line_up_with_a_photo_that_exif_turns(tmp_path, orientation, mask_turns):
+    files = {
+        "rgb": saved(tmp_path / "a.jpg", scenes.picture("rgb", CORNER), orientation),
+        "depth": saved(tmp_path / "a.png", scenes.picture("depth", CORNER)),
+        MASK: saved(tmp_path / "mask.png", np.rot90(CORNER, mask_turns) * np.uint8(255)),
+    }
+    data = LabelledSet(tmp_path, "GT", ("rgb", "depth"), {"a": files})
+    rgb, depth, mask = (data.read(role, files) for role in files)
+    assert min(scenes.iou(mask, rgb[..., 1] < 100), scenes.iou(mask, depth < 2000)) > 0.97
+
+    config = Checkpoint.open("fast").config
+    for views, mask in Sampler([Source(data, 1, 0)], [data.modalities], config, seed=0, plain=True).batch(0):
+        rgb, depth = (cv2.resize(views[name].pixels, mask.shape) for name in data.modalities)
+        assert min(scenes.iou(mask, rgb[..., 1] < 100), scenes.iou(mask, depth[..., 0] > 128)) > 0.9
+
+
+def test_a_mask_is_taken_as_drawn_on_the_upright_photo_where_its_shape_does_not_tell(tmp_path):
+    mask = saved(tmp_path / "a.png", CORNER * np.uint8(255))
+    assert np.array_equal(read_mask(mask, [saved(tmp_path / "a.jpg", RGB, 3)]) > 0, CORNER)
 
 
 def test_a_half_turn_that_only_one_file_has_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"EXIF turns .*a\.jpg but not .*a\.png"):
-        read_together({"rgb": saved(tmp_path / "a.jpg", RGB, 3), "depth": saved(tmp_path / "a.png", DEPTH)})
+        read_picture(saved(tmp_path / "a.png", DEPTH), [saved(tmp_path / "a.jpg", RGB, 3)])
 
 
 CLASSES = (INSIDE * np.where(np.arange(320) < 160, 1, 2)).astype(np.uint8)
