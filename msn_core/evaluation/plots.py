@@ -51,13 +51,13 @@ def plot_subsets(predictor: Predictor, data: LabelledSet, path: Path) -> None:
 
 @torch.no_grad()
 def plot_embedding(predictor: Predictor, data: LabelledSet, path: Path) -> None:
-    """t-SNE of each modality's pooled fifth-level features (Fig. 7)."""
+    """t-SNE of each modality's pooled fifth-level features, as fusion gets them (Fig. 7)."""
     network, scenes = load_network(predictor.checkpoint), data.spread(EMBEDDED_SCENES)
     features = []
     for name in data.modalities:
         for files in scenes:
             pixels = predictor.rig({name: data.read(name, files)}).view(name, network.config.sizes[name]).pixels
-            features.append(network.extractor(name, torch.tensor(pixels[None]), None, None)[-1].mean((0, 2, 3)).numpy())
+            features.append(network.encode(name, torch.tensor(pixels[None]))[0][-1].value.mean((0, 2, 3)).numpy())
     points = TSNE(perplexity=min(30, len(features) / 3), random_state=0).fit_transform(np.stack(features))
     figure = Figure(figsize=(5, 4.5), layout="constrained")
     axes = figure.add_subplot(xticks=[], yticks=[])

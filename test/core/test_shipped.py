@@ -7,11 +7,13 @@ import skimage.data
 
 from msn_core import Predictor
 from msn_core.data.sets import open_set
+from msn_core.evaluation import plots
 from msn_core.evaluation.hardships import marked_share
 from msn_core.evaluation.scoring import score_model
 from msn_core.modalities import CAMERAS
 from msn_core.model.checkpoint import SHIPPED, Checkpoint
 from msn_core.runtime import auto
+from msn_core.sensors.files import read_picture
 from support import scenes
 
 DISC, NOTHING = scenes.disc(), scenes.disc(radius=0)
@@ -76,3 +78,11 @@ def test_auto_is_the_best_model_that_needs_no_download(request, monkeypatch):
     assert [choice.name for choice in auto.choices(" Auto", "cpu")] == ["balanced", "fast"]
     monkeypatch.setattr(auto, "has_usable_gpu", lambda _: True)
     assert [choice.name for choice in auto.choices("auto", "auto")] == ["accurate", "balanced", "fast"]
+
+
+def test_the_embedding_is_drawn_for_cameras_that_skip_the_vit(backbone, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(plots, "EMBEDDED_SCENES", 2)
+    plots.plot_embedding(
+        Predictor("balanced", "cpu", eager=True), open_set(data / "MM5/test", CAMERAS), tmp_path / "a.png"
+    )
+    assert read_picture(tmp_path / "a.png").std() > 5
