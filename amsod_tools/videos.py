@@ -75,6 +75,7 @@ class Video:
         """Sound may outlast the pictures, so a file is whole if any of its streams reaches its stated length."""
         first, reached, read, broken = math.inf, 0.0, 0, False
         with self._open() as file:
+            # On one thread. With several, FFmpeg drops the frames beside a damaged one, and may not report it.
             try:
                 for packet in file.demux():
                     if packet.pts is not None:

@@ -51,10 +51,10 @@ def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Itera
             yield future.result()
 
 
-def in_background(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, each made in another thread while the caller works on the one before. None may be None."""
+def in_background(items: Iterator[Item], ahead: int = 1) -> Iterator[Item]:
+    """The same items, made in another thread up to `ahead` before the caller needs them. None may be None."""
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
+        coming = deque(pool.submit(next, items, None) for _ in range(ahead))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
             yield item

@@ -17,10 +17,13 @@ from amsod_ros.scheduling.pipeline import Delivery, run_job
 from amsod_ros.scheduling.placing import Placer
 from amsod_tools.bags.reader import Bag, deserialise
 from msn_core import InputError
+from msn_core.parallel import in_background
 from msn_core.stream import Stream
 
 _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _TF_TYPE = "tf2_msgs/msg/TFMessage"
+# About as many messages as one set of frames comes with.
+READ_AHEAD = 8
 
 
 def settings_for(bag: Bag, values: dict[str, Any]) -> Settings:
@@ -98,7 +101,7 @@ class Playback:
             # A node gets these at once, but a recorder may find them after the first pictures. The earliest wins.
             for message in filter(None, reversed(list(map(deserialise, self._bag.records(latched))))):
                 self._locator.tree.add(message, static=True)
-        for record in self._bag.records({*images, *infos.values(), *transforms}):
+        for record in in_background(self._bag.records({*images, *infos.values(), *transforms}), READ_AHEAD):
             now = max(now, record.nanoseconds / 1e9)
             while (deadline := matcher.deadline) <= now:
                 yield deadline, intake.poll(deadline)

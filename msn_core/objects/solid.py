@@ -87,17 +87,17 @@ def fit_cuboid(points: Array, up: Array | None) -> Cuboid:
     """
     sample = points[:: 1 + len(points) // SAMPLES].astype(np.float64)
     sample -= sample.mean(0)
-    axes = [*np.linalg.eigh(sample.T @ sample)[1].T, *np.eye(3)[1:]]
+    axes = np.vstack([np.linalg.eigh(sample.T @ sample)[1].T, np.eye(3)[1:], *([] if up is None else [up])])
+    frames = np.linalg.svd(axes[:, None])[2]  # Each axis, and then two directions across it.
+    seen = sample @ frames[:, 1:].transpose(0, 2, 1) * 1000
+    rectangles = [cv2.minAreaRect(outline) for outline in seen.astype(np.float32)]
+    sizes = np.column_stack([np.array([sides for _, sides, _ in rectangles]) / 1000, np.ptp(axes @ sample.T, axis=1)])
     # A flat face has no volume, and would win whichever way it were turned.
-    padding = 0.05 * np.ptp(sample, axis=0).max()
-    tried = []
-    for axis, bias in [*([] if up is None else [(up, UPRIGHT_BIAS)]), *((axis, 1.0) for axis in axes)]:
-        across = np.linalg.svd(axis[None])[2][1:]
-        _, sides, degrees = cv2.minAreaRect((sample @ across.T * 1000).astype(np.float32))
-        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-        size = np.array([*sides, np.ptp(sample @ axis) * 1000]) / 1000
-        tried.append((np.prod(size + padding) / bias, [*np.array([[cos, sin], [-sin, cos]]) @ across, axis]))
-    rotation = np.array(min(tried, key=lambda found: found[0])[1]).T
+    volumes = (sizes + 0.05 * np.ptp(sample.T.copy(), axis=1).max()).prod(1)
+    volumes[-1] /= 1 if up is None else UPRIGHT_BIAS
+    best = volumes.argmin()
+    cos, sin = (function(math.radians(rectangles[best][2])) for function in (math.cos, math.sin))
+    rotation = (np.array([[0, cos, sin], [0, -sin, cos], [1, 0, 0]]) @ frames[best]).T
     turned = rotation * np.sign(np.linalg.det(rotation)) @ _TURNS
     rotation = turned[np.trace(turned, axis1=1, axis2=2).argmax()]
     along = np.sort(rotation.T @ points.T)
