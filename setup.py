@@ -27,6 +27,7 @@ setup(
     ],
     install_requires=[
         "av>=14.1",
+        "isal>=1.6",
         "numpy>=1.21",
         "onnx",
         "opencv-python-headless>=4.11,<5",  # Earlier ones decode half a JPEG without complaint.
