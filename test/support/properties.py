@@ -3,6 +3,7 @@
 import os
 
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 EXPLORED = int(os.environ.get("AMSOD_EXAMPLES", "0"))
 settings.register_profile(
@@ -14,6 +15,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("amsod")
+if not EXPLORED:
+    # Or it also draws the numbers in whichever of our modules are loaded, which depends on the tests that ran before.
+    providers.is_local_module_file = lambda _: False
 
 
 def examples(count):
