@@ -8,7 +8,6 @@ import hashlib
 import json
 import os
 import struct
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from msn_core import InputError
+from msn_core.sensors.files import png_chunk
 
 # The bytes that must stay last: a PNG's closing chunk, a GIF's trailer and the last line's end.
 _AFTER_SEAL = {".png": 12, ".gif": 1, ".jsonl": 1}
@@ -143,8 +143,7 @@ def _wrap(seal: bytes, suffix: str) -> bytes:
     text = b"amsod " + seal.hex().encode()
     match suffix:
         case ".png":
-            chunk = b"tEXt" + text.replace(b" ", b"\0")
-            return struct.pack(">I", len(text)) + chunk + struct.pack(">I", zlib.crc32(chunk))
+            return png_chunk(b"tEXt", text.replace(b" ", b"\0"))
         case ".gif":  # A comment.
             return b"\x21\xfe" + bytes([len(text)]) + text + b"\0"
         case ".onnx":  # The model's doc_string.

@@ -3,8 +3,10 @@
 import io
 import logging
 import os
+import struct
 import threading
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +31,9 @@ _ORIENTATION_TAG = 274
 # For each EXIF orientation, OpenCV's flip of the stored picture. From 5 on, it is transposed first.
 _FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# PNG's bit depth and colour type for each type and shape of pixel, and its number for the filter that we write.
+_PNG_FORMS = {(f"uint{bits}", shape): (bits, kind) for bits in (8, 16) for shape, kind in (((), 0), ((3,), 2))}
+_LESS_THE_ROW_ABOVE = 2
 _CORRUPT = "the picture is corrupt or cut short"
 
 
@@ -193,5 +198,17 @@ def read_map(path: Path) -> Array:
 
 
 def write_png(path: Path, picture: Array) -> None:
-    """Write a grey or RGB picture."""
-    path.write_bytes(cv2.imencode(".png", picture if picture.ndim == 2 else picture[..., ::-1])[1].tobytes())
+    """Write a grey or RGB picture of 8 or 16 bits. OpenCV's writer takes five times as long over a mask."""
+    from isal import isal_zlib  # The node writes none.
+
+    height, width = picture.shape[:2]
+    rows = np.ascontiguousarray(picture, picture.dtype.newbyteorder(">")).view(np.uint8).reshape(height, -1)
+    filtered = np.full((height, 1 + rows.shape[1]), _LESS_THE_ROW_ABOVE, np.uint8)
+    filtered[0, 1:], filtered[1:, 1:] = rows[0], rows[1:] - rows[:-1]
+    header = struct.pack(">IIBB3x", width, height, *_PNG_FORMS[picture.dtype.name, picture.shape[2:]])
+    chunks = ((b"IHDR", header), (b"IDAT", isal_zlib.compress(filtered.data, 1)), (b"IEND", b""))
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(png_chunk(*chunk) for chunk in chunks))
+
+
+def png_chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))

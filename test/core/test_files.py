@@ -8,7 +8,7 @@ from msn_core import InputError
 from msn_core.data.sampler import Sampler, Source
 from msn_core.data.sets import MASK, LabelledSet
 from msn_core.model.checkpoint import Checkpoint
-from msn_core.sensors.files import decode_picture, read_map, read_mask, read_picture
+from msn_core.sensors.files import decode_picture, read_map, read_mask, read_picture, write_png
 from support import scenes
 
 INSIDE = scenes.disc()
@@ -154,3 +154,12 @@ def test_soft_labels_and_faint_maps_keep_their_values(tmp_path, top):
     soft = cv2.GaussianBlur(INSIDE * np.uint8(top), (0, 0), 20)
     assert np.array_equal(read_mask(saved(tmp_path / "a.png", soft)), soft)
     assert np.array_equal(read_map(saved(tmp_path / "a.png", INSIDE * np.uint8(top))), INSIDE * top)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("shape", [(1, 1), (5, 7), (5, 7, 3)])
+def test_a_written_png_reads_back_the_same(tmp_path, dtype, shape):
+    picture = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype)[:, ::-1]
+    write_png(tmp_path / "out.png", picture)
+    np.testing.assert_array_equal(read_picture(tmp_path / "out.png"), picture)
+    Image.open(tmp_path / "out.png").verify()
