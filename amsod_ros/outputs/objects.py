@@ -38,10 +38,7 @@ def _box(cuboid: Cuboid) -> tuple[Pose, Vector3]:
 
 
 class PosesOutput(Output):
-    topic, needs = "saliency/poses", Needs.PLACES
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, PoseArray)
+    topic, kind, needs = "saliency/poses", PoseArray, Needs.PLACES
 
     def message(self, delivery: Delivery) -> PoseArray:
         poses = [_pose(found.position) for found in delivery.placed if found.position]
@@ -49,10 +46,7 @@ class PosesOutput(Output):
 
 
 class MarkersOutput(Output):
-    topic, needs = "saliency/markers", Needs.PLACES
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, MarkerArray)
+    topic, kind, needs = "saliency/markers", MarkerArray, Needs.PLACES
 
     def message(self, delivery: Delivery) -> MarkerArray:
         """Each message clears the last, and the lifetime clears the final one. A trigger's stay until the next."""
@@ -70,11 +64,11 @@ class MarkersOutput(Output):
 
 
 class PointsOutput(Output):
-    topic, needs = "saliency/points", Needs.PLACES
+    topic, kind, needs = "saliency/points", PointCloud2, Needs.PLACES
 
     def __init__(self, node: Node) -> None:
         self._clouds = importlib.import_module("sensor_msgs_py.point_cloud2")
-        super().__init__(node, PointCloud2)
+        super().__init__(node)
 
     def message(self, delivery: Delivery) -> Any:
         points = [np.empty((0, 3), np.float32), *(found.points for found in delivery.placed)]
@@ -82,9 +76,12 @@ class PointsOutput(Output):
 
 
 class _VisionOutput(Output):
-    def __init__(self, node: Node, array: str) -> None:
+    array: str  # The name of its message type.
+
+    def __init__(self, node: Node) -> None:
         self._messages = importlib.import_module("vision_msgs.msg")
-        super().__init__(node, getattr(self._messages, array))
+        self.kind = getattr(self._messages, self.array)
+        super().__init__(node)
 
     def _fields(self, found: SalientObject, header: Header) -> dict[str, Any]:
         guess = self._messages.ObjectHypothesisWithPose()
@@ -96,10 +93,7 @@ class _VisionOutput(Output):
 class DetectionsOutput(_VisionOutput):
     """Its boxes are in the picture, so it stays in the camera's frame."""
 
-    topic, needs = "saliency/detections", Needs.OBJECTS
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, "Detection2DArray")
+    topic, array, needs = "saliency/detections", "Detection2DArray", Needs.OBJECTS
 
     def message(self, delivery: Delivery) -> Any:
         detections = []
@@ -113,10 +107,7 @@ class DetectionsOutput(_VisionOutput):
 
 
 class Detections3dOutput(_VisionOutput):
-    topic, needs = "saliency/detections_3d", Needs.PLACES
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, "Detection3DArray")
+    topic, array, needs = "saliency/detections_3d", "Detection3DArray", Needs.PLACES
 
     def message(self, delivery: Delivery) -> Any:
         header, detections = _header(delivery), []

@@ -22,12 +22,13 @@ class Needs(IntEnum):
 
 class Output:
     topic: ClassVar[str]
+    kind: Any  # Its message type.
     needs: ClassVar[Needs] = Needs.MASK
     depth: ClassVar[int] = 5
 
-    def __init__(self, node: Node, message_type: Any) -> None:
+    def __init__(self, node: Node) -> None:
         qos = qos_for(node, "publisher", self.topic, depth=self.depth)
-        self.publisher = node.create_publisher(message_type, self.topic, qos)
+        self.publisher = node.create_publisher(self.kind, self.topic, qos)
 
     @property
     def wanted(self) -> bool:

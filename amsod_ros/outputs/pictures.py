@@ -15,20 +15,14 @@ from msn_core.sensors.view import Array
 
 
 class MaskOutput(Output):
-    topic = "saliency/mask"
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, Image)
+    topic, kind = "saliency/mask", Image
 
     def message(self, delivery: Delivery) -> Image:
         return image_message(delivery.result.mask, delivery.header)
 
 
 class InstancesOutput(Output):
-    topic, needs = "saliency/instances", Needs.OBJECTS
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, Image)
+    topic, kind, needs = "saliency/instances", Image, Needs.OBJECTS
 
     def message(self, delivery: Delivery) -> Image:
         message = image_message(delivery.result.instances, delivery.header)
@@ -37,11 +31,11 @@ class InstancesOutput(Output):
 
 
 class OverlayOutput(Output):
-    topic, needs = "saliency/overlay", Needs.OBJECTS
+    topic, kind, needs = "saliency/overlay", Image, Needs.OBJECTS
     depth = 1  # A viewer that stalls must not make us hold or resend old pictures.
 
-    def __init__(self, node: Node, message_type: Any = Image) -> None:
-        super().__init__(node, message_type)
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
         self._limit = RateLimit()
 
     def message(self, delivery: Delivery) -> Any:
@@ -57,10 +51,7 @@ class OverlayOutput(Output):
 
 
 class CompressedOverlayOutput(OverlayOutput):
-    topic = "saliency/overlay/compressed"
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, CompressedImage)
+    topic, kind = "saliency/overlay/compressed", CompressedImage
 
     def pack(self, picture: Array, header: Any) -> CompressedImage:
         jpeg = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 85))[1]
@@ -68,10 +59,7 @@ class CompressedOverlayOutput(OverlayOutput):
 
 
 class CameraInfoOutput(Output):
-    topic = "saliency/camera_info"
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, CameraInfo)
+    topic, kind = "saliency/camera_info", CameraInfo
 
     def message(self, delivery: Delivery) -> CameraInfo | None:
         lens = delivery.result.rig.lens
@@ -79,8 +67,7 @@ class CameraInfoOutput(Output):
 
 
 def info_message(lens: Lens, size: tuple[int, int], header: Any) -> CameraInfo:
-    across, down = size[0] / lens.width, size[1] / lens.height
-    fx, fy, cx, cy = lens.fx * across, lens.fy * down, (lens.cx + 0.5) * across - 0.5, (lens.cy + 0.5) * down - 0.5
+    fx, fy, cx, cy = lens.at(size)
     return CameraInfo(
         header=header,
         width=size[0],

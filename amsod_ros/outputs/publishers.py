@@ -1,7 +1,5 @@
 """All the outputs of a mask."""
 
-from collections.abc import Callable
-
 from rclpy.node import Node
 
 from amsod_ros.outputs.objects import Detections3dOutput, DetectionsOutput, MarkersOutput, PointsOutput, PosesOutput
@@ -38,9 +36,8 @@ class Publishers:
         self._outputs: list[Output] = []
         self._missing: dict[str, str] = {}
         for kind in _KINDS:
-            make: Callable[[Node], Output] = kind
             try:
-                self._outputs.append(make(node))
+                self._outputs.append(kind(node))
             except ModuleNotFoundError as error:
                 self._missing[node.resolve_topic_name(kind.topic)] = (error.name or "").partition(".")[0]
 

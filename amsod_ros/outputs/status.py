@@ -3,7 +3,6 @@
 import time
 
 from diagnostic_msgs import msg
-from rclpy.node import Node
 
 from amsod_ros.outputs.output import Output
 from amsod_ros.outputs.status_message import mask_status
@@ -11,11 +10,8 @@ from amsod_ros.scheduling.pipeline import Delivery
 
 
 class StatusOutput(Output):
-    topic = "saliency/status"
+    topic, kind = "saliency/status", msg.DiagnosticArray
     depth = 10
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, msg.DiagnosticArray)
 
     def message(self, delivery: Delivery) -> msg.DiagnosticArray:
         latency = time.monotonic() - delivery.job.reference.arrival

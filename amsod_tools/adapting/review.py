@@ -8,9 +8,10 @@ import numpy as np
 from msn_core import InputError, Predictor
 from msn_core.data.folders import pair_folders
 from msn_core.data.sets import MASK, LabelledSet, camera_folders
+from msn_core.evaluation.metrics import iou
 from msn_core.modalities import Subset, subsets_of
 from msn_core.model.config import ModelConfig
-from msn_core.objects.overlay import colour_of
+from msn_core.objects.overlay import colour_of, tiled
 from msn_core.sensors.colour import to_rgb8
 from msn_core.sensors.prepare import prepare
 from msn_core.sensors.view import Array
@@ -41,19 +42,15 @@ def contact_sheet(splits: list[LabelledSet], config: ModelConfig) -> Array:
             tile[:14] = tile[:14] // 3
             cv2.putText(tile, f"{data.folder.name} {stem}", (2, 11), 0, 0.38, (255, 255, 255), 1, cv2.LINE_AA)
             tiles.append(tile)
-    tiles += [0 * tiles[0]] * (-len(tiles) % COLUMNS)
-    return np.vstack([np.hstack(tiles[start : start + COLUMNS]) for start in range(0, len(tiles), COLUMNS)])
+    return tiled(tiles, COLUMNS)
 
 
 def agreement(predictor: Predictor, data: LabelledSet) -> dict[Subset, float]:
-    """Each subset's mean IoU with the labels. An empty mask of an empty scene counts as 1."""
+    """Each subset's mean IoU with the labels."""
     scores: dict[Subset, list[float]] = {subset: [] for subset in subsets_of(data.modalities)}
     for files in data.scenes.values():
         truth, pictures = data.read(MASK, files) > 127, {name: data.read(name, files) for name in data.modalities}
         for subset, ious in scores.items():
-            found = (
-                cv2.resize(predictor.infer(predictor.rig({name: pictures[name] for name in subset})), truth.shape[::-1])
-                > 0.5
-            )
-            ious.append((found & truth).sum() / (found | truth).sum() if (found | truth).any() else 1.0)
+            grid = predictor.infer(predictor.rig({name: pictures[name] for name in subset}))
+            ious.append(iou(cv2.resize(grid, truth.shape[::-1]) > 0.5, truth))
     return {subset: float(np.mean(ious)) for subset, ious in scores.items()}

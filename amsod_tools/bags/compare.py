@@ -11,7 +11,9 @@ from amsod_ros.inputs.frames import Frame
 from amsod_ros.scheduling.pipeline import Delivery, run_job
 from amsod_tools.writers import VideoWriter
 from msn_core import Predictor
+from msn_core.evaluation.metrics import iou
 from msn_core.modalities import Subset, subsets_of
+from msn_core.objects.overlay import tiled
 
 PANEL_SIZE, COLUMNS = 400, 4
 
@@ -38,16 +40,11 @@ class Comparison:
         anew = replace(job, frames={n: Frame(n, f.picture, f.stamp, f.arrival) for n, f in job.frames.items()})
         for subset, totals in self._totals.items():
             own = run_job(self._streams[subset], anew, only=subset)
-            salient = own.raw > job.settings.threshold
-            either = np.count_nonzero(everything | salient)
-            iou = np.count_nonzero(everything & salient) / either if either else 1.0
+            overlap = iou(everything, own.raw > job.settings.threshold)
             difference = float(np.abs(own.raw - result.raw).mean())
-            totals.update({"ms": own.inference_ms, "iou": iou, "difference": difference})
-            panels.append(own.overlay(PANEL_SIZE, f"IoU {iou:.2f}"))
-        columns = min(COLUMNS, len(panels))
-        panels += [np.zeros_like(panels[0])] * (-len(panels) % columns)
-        rows = [np.hstack(panels[start : start + columns]) for start in range(0, len(panels), columns)]
-        self._video.add(np.vstack(rows), job.reference.arrival)
+            totals.update({"ms": own.inference_ms, "iou": overlap, "difference": difference})
+            panels.append(own.overlay(PANEL_SIZE, f"IoU {overlap:.2f}"))
+        self._video.add(tiled(panels, min(COLUMNS, len(panels))), job.reference.arrival)
 
     def close(self) -> None:
         self._video.close()

@@ -21,6 +21,7 @@ from amsod_tools.stills import Still, write_masks
 from msn_core import Lens, Placement, Predictor
 from msn_core.data.folders import pair_folders
 from msn_core.data.sets import MASK, LabelledSet
+from msn_core.evaluation.scoring import score_model
 from msn_core.modalities import CAMERAS, Subset, subsets_of
 from msn_core.sensors.files import write_png
 
@@ -84,8 +85,6 @@ def labelled_clip(size: Size, scenes: int, folder: Path) -> LabelledSet:
 
 
 def _evaluate(predictor: Predictor, size: Size, scenes: int, folder: Path) -> Runner:
-    from msn_core.evaluation.scoring import score_model
-
     data = labelled_clip(size, scenes, folder)
     return lambda subset: partial(score_model, predictor, data, [subset], data.scenes.values())
 

@@ -10,6 +10,8 @@ from amsod_tools.overwriting import Outputs, deciding
 from msn_core import InputError, Predictor
 from msn_core.data.folders import pair_folders
 from msn_core.data.sets import MASK, LabelledSet, find_sets, open_set
+from msn_core.evaluation.protocol import PAPER_POOLED, PAPER_SAME_SCENES, pool
+from msn_core.evaluation.scoring import score_maps, score_model
 from msn_core.modalities import subsets_of
 
 Row = dict[str, Any]
@@ -41,9 +43,7 @@ def evaluate(
         rows = [_score_maps(data, maps)]
     else:
         predictor = Predictor(model, device, eager=eager)
-        part = "train" if split == "val" else split
-        folders = [data / name / part for name in sets.replace(",", " ").split()] if sets else find_sets(data, part)
-        opened = [open_set(folder, predictor.modalities, cut="val" if split == "val" else "all") for folder in folders]
+        opened = open_split(data, split, predictor, sets)
         rows = _score_sets(predictor, opened, modalities, limit, pooled, plots, outputs)
     if not rows:
         raise InputError(f"nothing in {data} has {modalities or 'scenes'} in its {split} split")
@@ -54,9 +54,13 @@ def evaluate(
         outputs.write_text(json_file, json.dumps(rows, indent=1))
 
 
-def _score_maps(data: Path, maps: Path) -> Row:
-    from msn_core.evaluation.scoring import score_maps
+def open_split(data: Path, split: str, predictor: Predictor, sets: str | None = None) -> list[LabelledSet]:
+    part = "train" if split == "val" else split
+    folders = [data / name / part for name in sets.replace(",", " ").split()] if sets else find_sets(data, part)
+    return [open_set(folder, predictor.modalities, cut="val" if split == "val" else "all") for folder in folders]
 
+
+def _score_maps(data: Path, maps: Path) -> Row:
     scenes, problems = pair_folders({MASK: data / "GT" if (data / "GT").is_dir() else data, "map": maps})
     if problems:
         raise InputError(problems[0])
@@ -72,9 +76,6 @@ def _score_sets(
     plots: Path | None,
     outputs: Outputs,
 ) -> list[Row]:
-    from msn_core.evaluation.protocol import PAPER_POOLED, PAPER_SAME_SCENES, pool
-    from msn_core.evaluation.scoring import score_model
-
     if plots:
         from msn_core.evaluation.plots import plot_embedding, plot_precision_recall, plot_subsets
 

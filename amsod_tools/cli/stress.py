@@ -4,11 +4,10 @@ from typing import Annotated
 
 import typer
 
-from amsod_tools.cli.evaluate import with_progress
+from amsod_tools.cli.evaluate import open_split, with_progress
 from amsod_tools.cli.shared import Device, JsonFile, Model, markdown_table
 from amsod_tools.overwriting import Outputs, deciding
 from msn_core import Predictor
-from msn_core.data.sets import find_sets, open_set
 
 GROUNDS = ("gravel", "grass", "brick")
 
@@ -29,8 +28,7 @@ def stress(
     outputs = Outputs("stress", data, deciding({"model": model}), split, limit)
     outputs.check(json_file)
     predictor, rows = Predictor(model, device), []
-    for folder in find_sets(data, "train" if split == "val" else split):
-        labelled = open_set(folder, predictor.modalities, cut="val" if split == "val" else "all")
+    for labelled in open_split(data, split, predictor):
         rows += score_hardships(predictor, labelled, with_progress(labelled, limit))
     for name in GROUNDS if "rgb" in predictor.modalities else ():
         marked = round(marked_share(predictor, getattr(skimage.data, name)()), 4)

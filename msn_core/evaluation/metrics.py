@@ -59,6 +59,11 @@ class Scores:
         return {"count": self.count, **{name: round(float(score), 4) for name, score in scores.items()}}
 
 
+def iou(one: Array, other: Array) -> float:
+    """Of two boolean masks. Two empty ones agree fully."""
+    return np.count_nonzero(one & other) / either if (either := np.count_nonzero(one | other)) else 1.0
+
+
 def _count(predicted: Array, inside: Array) -> Array:
     """How many pixels have each level, outside and inside the mask, in the four parts that meet at its centroid."""
     mask, cuts = inside.view(np.uint8), []

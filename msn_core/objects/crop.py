@@ -72,9 +72,8 @@ def _seen_by(pair: Pair, crop: tuple[float, ...]) -> tuple[float, ...]:
 def _placed(camera: Placement, size: Size, window: Window, colour: Window) -> Placement:
     left, top, width, height = window
     if lens := camera.lens:
-        across, down = size[0] / lens.width, size[1] / lens.height
-        centre = {"cx": (lens.cx + 0.5) * across - 0.5 - left, "cy": (lens.cy + 0.5) * down - 0.5 - top}
-        lens = replace(lens, width=width, height=height, fx=lens.fx * across, fy=lens.fy * down, **centre)  # type: ignore[arg-type]
+        fx, fy, cx, cy = lens.at(size)
+        lens = replace(lens, width=width, height=height, fx=fx, fy=fy, cx=cx - left, cy=cy - top)
     if homography := camera.homography:
         into, out_of = [[1, 0, left], [0, 1, top], [0, 0, 1]], [[1, 0, -colour[0]], [0, 1, -colour[1]], [0, 0, 1]]
         homography = tuple((out_of @ np.reshape(homography, (3, 3)) @ into).ravel())

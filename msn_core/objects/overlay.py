@@ -49,6 +49,12 @@ def draw_overlay(rig: Rig, instances: Array, objects: Sequence[SalientObject], w
     return canvas
 
 
+def tiled(pictures: list[Array], columns: int) -> Array:
+    """Pictures of one size in rows, with black after the last."""
+    pictures = pictures + [np.zeros_like(pictures[0])] * (-len(pictures) % columns)
+    return np.vstack([np.hstack(pictures[start : start + columns]) for start in range(0, len(pictures), columns)])
+
+
 def _viewable(kind: str, picture: Array, size: tuple[int, int]) -> Array:
     if not handling(kind).measures:
         return to_rgb8(cv2.resize(picture, size))

@@ -64,6 +64,11 @@ class Lens:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
+    def at(self, size: tuple[int, int]) -> tuple[float, float, float, float]:
+        """fx, fy, cx and cy for the same view at another width and height."""
+        across, down = size[0] / self.width, size[1] / self.height
+        return self.fx * across, self.fy * down, (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+
     def rays(self, places: Array) -> Array:
         """The direction (x, y, 1) in the optical frame that each of N x 2 places looks along."""
         flat: Array = (places * (self.width, self.height) - 0.5 - (self.cx, self.cy)) / (self.fx, self.fy)

@@ -1,33 +1,31 @@
 """The network's two halves with flat lists of tensors, as graphs and exporters need them."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from msn_core.model.config import LEVELS
 from msn_core.model.fusion import Projected
 from msn_core.model.layers import resize
 from msn_core.model.msn import MSN
 
-TENSORS_PER_CAMERA = 2 * LEVELS + 1
-
 
 class EncodeHalf(nn.Module):
-    """Pixels (1 x H x W x 3) and optional coverage (1 x 1 x H x W) to each level's value and key-query."""
+    """Pixels (1 x H x W x 3) and coverage (1 x 1 x H x W) to each level's value and key-query, then coverage."""
 
     def __init__(self, network: MSN, modality: str) -> None:
         super().__init__()
         self.network, self.modality = network, modality
         self.eval()
 
-    def forward(self, pixels: Tensor, coverage: Tensor | None = None) -> tuple[Tensor, ...]:
+    def forward(self, pixels: Tensor, coverage: Tensor) -> tuple[Any, ...]:
         levels, _ = self.network.encode(self.modality, pixels, coverage)
         features = tuple(maps for level in levels for maps in (level.value.permute(0, 2, 3, 1), level.key_query))
-        finest = levels[0].coverage
-        return features if finest is None else (*features, finest)
+        return *features, levels[0].coverage
 
 
 class DecodeHalf(nn.Module):
-    """The outputs of EncodeHalf for some cameras, all with coverage or all without, to probabilities."""
+    """The outputs of EncodeHalf for some cameras to probabilities."""
 
     def __init__(self, network: MSN, cameras: int) -> None:
         super().__init__()
@@ -40,12 +38,10 @@ class DecodeHalf(nn.Module):
         return resize(self.network.decode(cameras)[0], self.network.config.size).float().sigmoid()
 
     def _levels(self, tensors: tuple[Tensor, ...]) -> list[Projected]:
-        finest = tensors[-1] if len(tensors) == TENSORS_PER_CAMERA else None
-        levels = []
-        for level, grid in enumerate(self.network.config.grids):
-            coverage = None if finest is None else resize(finest, grid)
-            levels.append(Projected(tensors[2 * level].permute(0, 3, 1, 2), tensors[2 * level + 1], coverage))
-        return levels
+        return [
+            Projected(tensors[2 * level].permute(0, 3, 1, 2), tensors[2 * level + 1], resize(tensors[-1], grid))
+            for level, grid in enumerate(self.network.config.grids)
+        ]
 
 
 def blank_input(network: MSN, modality: str) -> tuple[Tensor, Tensor]:
