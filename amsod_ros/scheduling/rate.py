@@ -3,8 +3,6 @@
 import math
 from collections import deque
 
-import numpy as np
-
 
 class RateLimit:
     def __init__(self) -> None:
@@ -38,8 +36,8 @@ class Meter:
         return (len(times) - 1) / (times[-1] - times[0]) if times and times[-1] > times[0] else 0.0
 
     def percentile(self, now: float, percent: float) -> float:
-        values = [value for _, value in self._recent(now)]
-        return float(np.percentile(values, percent)) if values else math.nan
+        values = sorted(value for _, value in self._recent(now))  # NumPy's would hold up the worker ten times as long.
+        return values[round((len(values) - 1) * percent / 100)] if values else math.nan
 
     def _recent(self, now: float) -> list[tuple[float, float]]:
         return [event for event in self._events.copy() if event[0] > now - self._seconds]

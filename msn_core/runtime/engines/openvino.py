@@ -34,6 +34,14 @@ def cpu_settings(core: Any, threads: int) -> dict[str, Any]:
     }
 
 
+class _Buffers:
+    """A request and its tensors, which are slow to look up and to set."""
+
+    def __init__(self, request: Any) -> None:
+        self.request, self.outputs = request, request.output_tensors
+        self.reads: list[_Buffers] = []  # For a decoder, the encoders whose outputs are set as its inputs.
+
+
 class _Graph:
     """A compiled graph, which hands features over in the precision that they are computed in."""
 
@@ -45,7 +53,7 @@ class _Graph:
         for end in [steps.output(place) for place in range(FEATURES)] if encodes else ends:
             end.tensor().set_element_type(getattr(ov.Type, settings["INFERENCE_PRECISION_HINT"]))
         self.compiled = core.compile_model(steps.build(), "CPU", settings)
-        self.idle: list[Any] = []
+        self.idle: list[_Buffers] = []
 
 
 class _Loan:
@@ -55,9 +63,9 @@ class _Loan:
     """
 
     def __init__(self, graph: _Graph) -> None:
-        self.request = graph.idle.pop() if graph.idle else graph.compiled.create_infer_request()
-        self.request.wait()  # Its last borrower may have let go while it ran.
-        weakref.finalize(self, graph.idle.append, self.request)
+        self.buffers = graph.idle.pop() if graph.idle else _Buffers(graph.compiled.create_infer_request())
+        self.buffers.request.wait()  # Its last borrower may have let go while it ran.
+        weakref.finalize(self, graph.idle.append, self.buffers)
 
 
 class OpenVinoEngine:
@@ -79,7 +87,7 @@ class OpenVinoEngine:
         order = sorted(cameras, key=lambda name: (name in self._large, -sizes[name]))
         for name in order:
             view, loans[name] = view_of(name), _Loan(self._graph("encode", name))
-            request = loans[name].request
+            request = loans[name].buffers.request
             request.get_input_tensor(0).data[0] = view.pixels
             request.get_input_tensor(1).data[0, 0] = 1 if view.coverage is None else view.coverage
             # The last of several runs on this thread, or more threads than cores would be busy.
@@ -90,13 +98,17 @@ class OpenVinoEngine:
         return [loans[name] for name in cameras]
 
     def decode(self, features: Sequence[_Loan]) -> Array:
-        for camera in features:
-            camera.request.wait()
-        graph, tensors = self._graph("decode", len(features)), [camera.request.output_tensors for camera in features]
+        graph, encoders = self._graph("decode", len(features)), [camera.buffers for camera in features]
         loan = _Loan(graph)
-        loan.request.set_input_tensors({port: tensors[one][place] for port, (one, place) in enumerate(graph.sources)})
-        loan.request.infer(share_outputs=True)
-        return loan.request.get_output_tensor(0).data[0, 0].copy()
+        decoder = loan.buffers
+        if decoder.reads != encoders:
+            tensors = {port: encoders[one].outputs[place] for port, (one, place) in enumerate(graph.sources)}
+            decoder.request.set_input_tensors(tensors)
+            decoder.reads = encoders
+        for encoder in encoders:
+            encoder.request.wait()
+        decoder.request.infer(share_outputs=True)
+        return decoder.outputs[0].data[0, 0].copy()
 
     def _choose_form(self) -> str:
         sizes = self._checkpoint.config.sizes
