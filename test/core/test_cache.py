@@ -40,8 +40,9 @@ def test_a_full_cache_disk_is_named_and_the_model_still_runs(predictor, sound, t
     assert "No space left on device" in caplog.text
 
 
-def test_the_exporter_tells_a_full_disk_from_a_bad_model(predictor, tmp_path, capsys):
-    (tmp_path / "encode-rgb.onnx").symlink_to("/dev/full")
+@pytest.mark.parametrize(("ending", "cause"), [("onnx", "No space left on device"), ("bin", "the disk may be full")])
+def test_the_exporter_tells_a_full_disk_from_a_bad_model(predictor, tmp_path, capsys, ending, cause):
+    (tmp_path / f"encode-rgb.{ending}").symlink_to("/dev/full")
     with pytest.raises(SystemExit) as stopped:
         export.main(str(predictor.checkpoint.path), json.dumps(asdict(predictor.checkpoint.config)), tmp_path)
-    assert (stopped.value.code, capsys.readouterr().err) == (cache.CANNOT_WRITE, "No space left on device\n")
+    assert (stopped.value.code, capsys.readouterr().err) == (cache.CANNOT_WRITE, f"{cause}\n")

@@ -14,6 +14,7 @@ from msn_core.modalities import CAMERAS, subsets_of
 from msn_core.runtime import select
 from msn_core.runtime.engines import cuda as cuda_engine
 from msn_core.runtime.engines import openvino as openvino_engine
+from msn_core.runtime.graphs import cache
 from msn_core.runtime.graphs.cache import exported_graphs
 from msn_core.runtime.quiet_openvino import ov
 from support import scenes
@@ -75,14 +76,16 @@ print([name for name in ("torch", "rclpy", "accelerate", "openvino_telemetry") i
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "[]"
 
 
-def test_a_damaged_cache_is_written_again(predictor, tmp_path, monkeypatch, caplog):
+@pytest.mark.parametrize(("name", "kept"), [("decode-1.xml", 1000), ("decode-1.bin", 1000), ("encode-rgb.bin", 0)])
+def test_a_damaged_cache_is_written_again(predictor, tmp_path, monkeypatch, caplog, name, kept):
     expected, sound = predictor(rgb=PICTURES["rgb"]), exported_graphs(predictor.checkpoint)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    graph = shutil.copytree(sound, tmp_path / "amsod" / sound.name) / "decode-1.onnx"
-    graph.write_bytes(graph.read_bytes()[:1000])
+    graph = shutil.copytree(sound, tmp_path / "amsod" / sound.name) / name
+    graph.write_bytes(graph.read_bytes()[:kept])
+    monkeypatch.setattr(cache, "_export", lambda model, config, folder: shutil.copytree(sound, folder))
     assert np.array_equal(Predictor("fast", "cpu")(rgb=PICTURES["rgb"]), expected)
     assert "damaged" in caplog.text
-    assert ov.Core().read_model(graph).outputs
+    assert graph.read_bytes() == (sound / name).read_bytes()
 
 
 def test_a_scene_that_fails_half_way_leaves_nothing_in_the_next(predictor):

@@ -37,22 +37,23 @@ def cpu_settings(core: Any, threads: int) -> dict[str, Any]:
 class _Buffers:
     """A request and its tensors, which are slow to look up and to set."""
 
-    def __init__(self, request: Any) -> None:
+    def __init__(self, request: Any, files: Graphs) -> None:
         self.request, self.outputs = request, request.output_tensors
+        self._files = files  # It runs on their memory.
         self.reads: list[_Buffers] = []  # For a decoder, the encoders whose outputs are set as its inputs.
 
 
 class _Graph:
     """A compiled graph, which hands features over in the precision that they are computed in."""
 
-    def __init__(self, core: Any, model: Any, settings: dict[str, Any], *, encodes: bool) -> None:
+    def __init__(self, core: Any, model: Any, files: Graphs, settings: dict[str, Any], *, encodes: bool) -> None:
         steps = ov.preprocess.PrePostProcessor(model)
         # A decoder's inputs are named <camera>.<place among that camera's tensors>.
         self.sources = [] if encodes else [tuple(map(int, port.any_name.split("."))) for port in model.inputs]
         ends = [steps.input(port) for port, (_, place) in enumerate(self.sources) if place < FEATURES]
         for end in [steps.output(place) for place in range(FEATURES)] if encodes else ends:
             end.tensor().set_element_type(getattr(ov.Type, settings["INFERENCE_PRECISION_HINT"]))
-        self.compiled = core.compile_model(steps.build(), "CPU", settings)
+        self.compiled, self.files = core.compile_model(steps.build(), "CPU", settings), files
         self.idle: list[_Buffers] = []
 
 
@@ -63,7 +64,7 @@ class _Loan:
     """
 
     def __init__(self, graph: _Graph) -> None:
-        self.buffers = graph.idle.pop() if graph.idle else _Buffers(graph.compiled.create_infer_request())
+        self.buffers = graph.idle.pop() if graph.idle else _Buffers(graph.compiled.create_infer_request(), graph.files)
         self.buffers.request.wait()  # Its last borrower may have let go while it ran.
         weakref.finalize(self, graph.idle.append, self.buffers)
 
@@ -113,7 +114,7 @@ class OpenVinoEngine:
     def _choose_form(self) -> str:
         sizes = self._checkpoint.config.sizes
         for camera in sorted(sizes, key=sizes.__getitem__):  # The smallest is quickest.
-            if f"encode-{camera}-int8" in self._files:
+            if self._files.size(f"encode-{camera}-int8"):
                 read, view = functools.partial(self._read, f"encode-{camera}"), trial_views(sizes)[camera]
                 return best_int8_form(self._core, self._settings, read, view, self._files.folder)
         return ""
@@ -126,15 +127,21 @@ class OpenVinoEngine:
                 settings["SNIPPETS_MODE"] = "DISABLE"  # These fused kernels take 5 MB a graph, and only help a ViT.
                 if half == "encode":
                     settings["INFERENCE_NUM_THREADS"] = max(1, self._threads // 2)
-            self._graphs[name] = _Graph(self._core, self._read(name, self._form), settings, encodes=half == "encode")
+            model = self._read(name, self._form)
+            self._graphs[name] = _Graph(self._core, model, self._files, settings, encodes=half == "encode")
+            self._files.page_out()
         return self._graphs[name]
 
     def _read(self, name: str, form: str) -> Any:
-        name += form if name + form in self._files else ""
+        name += form if self._files.size(name + form) else ""
         try:
-            return self._core.read_model(self._files.read(name))
+            return self._parse(name)
         except (RuntimeError, KeyError):
             log.warning("the cached graphs in %s are damaged; writing them again", self._files.folder)
             shutil.rmtree(self._files.folder, ignore_errors=True)
             self._files = Graphs(self._checkpoint)
-            return self._core.read_model(self._files.read(name))
+            return self._parse(name)
+
+    def _parse(self, name: str) -> Any:
+        layers, weights = self._files.read(name)
+        return self._core.read_model(layers, ov.Tensor(weights, shared_memory=True))

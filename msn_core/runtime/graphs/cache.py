@@ -4,25 +4,28 @@ import atexit
 import hashlib
 import json
 import logging
+import mmap
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import weakref
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+
+import numpy as np
 
 from msn_core.errors import ModelError
 from msn_core.model.backbone_file import backbone_file
 from msn_core.model.checkpoint import Checkpoint, sha256
 from msn_core.runtime.needs import require_torch
+from msn_core.sensors.view import Array
 
 log = logging.getLogger(__name__)
 
 # Raise it with any change to the graphs that msn_core.runtime.graphs.export writes.
-GRAPH_VERSION = 4
+GRAPH_VERSION = 5
 # The endings of a ViT's graphs in int8, and whether each has its linear layers as convolutions.
 INT8_FORMS = {"-int8": False, "-int8-convolutions": True}
 # The exporter's exit code when it cannot write.
@@ -30,24 +33,27 @@ CANNOT_WRITE = 3
 
 
 class Graphs:
-    """A checkpoint's ONNX graphs, exported first if need be. Their files stay open, so the cache may be deleted."""
+    """A checkpoint's graphs, exported first if need be. Their files are mapped, so the cache may be deleted."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self.folder = exported_graphs(checkpoint)
-        files = ExitStack()
-        weakref.finalize(self, files.close)
-        self._files = {path.stem: files.enter_context(path.open("rb")) for path in self.folder.glob("*.onnx")}
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._files
+        self.folder, self._files = exported_graphs(checkpoint), dict[str, mmap.mmap]()
+        for path in (*self.folder.glob("*.xml"), *self.folder.glob("*.bin")):
+            with path.open("rb") as file, suppress(ValueError):  # An empty file counts as missing.
+                # OpenVINO wants memory that it could write to.
+                self._files[path.name] = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
 
     def size(self, name: str) -> int:
-        """In bytes, and 0 for a graph that is missing."""
-        return os.fstat(self._files[name].fileno()).st_size if name in self else 0
+        """Of a graph's weights, in bytes; 0 if it is missing."""
+        return len(self._files.get(f"{name}.bin", b""))
 
-    def read(self, name: str) -> bytes:
-        self._files[name].seek(0)
-        return self._files[name].read()
+    def read(self, name: str) -> tuple[bytes, Array]:
+        """A graph's layers and its weights."""
+        return self._files[f"{name}.xml"][:], np.frombuffer(self._files[f"{name}.bin"], np.uint8)
+
+    def page_out(self) -> None:
+        """Free what has been read. A compiled graph still points into its file, but has its own copy of most of it."""
+        for file in self._files.values():
+            file.madvise(mmap.MADV_DONTNEED)
 
 
 def exported_graphs(checkpoint: Checkpoint) -> Path:

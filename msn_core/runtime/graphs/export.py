@@ -31,18 +31,31 @@ def write_onnx(module: nn.Module, inputs: Sequence[Tensor], path: Path, **names:
     path.write_bytes(graph.getbuffer())  # Torch's own writer would not say that the disk is full.
 
 
+def _write_graph(module: nn.Module, inputs: Sequence[Tensor], name: Path, **names: Any) -> None:
+    """In OpenVINO's own format, whose weights can be mapped instead of read."""
+    from msn_core.runtime.quiet_openvino import ov  # `amsod export` also works where OpenVINO is missing.
+
+    write_onnx(module, inputs, onnx := Path(f"{name}.onnx"), **names)
+    graph = ov.Core().read_model(onnx.read_bytes())
+    onnx.unlink()
+    try:
+        ov.save_model(graph, f"{name}.xml", compress_to_fp16=False)
+    except RuntimeError:  # It does not give the cause.
+        raise OSError(0, "the disk may be full") from None
+
+
 def write_halves(network: MSN, folder: Path) -> None:
     """Every graph takes coverage. Others for whole views would be hardly faster, and would double the memory."""
     for modality in network.config.modalities:
         half, inputs = EncodeHalf(network, modality), blank_input(network, modality)
-        write_onnx(half, inputs, folder / f"encode-{modality}.onnx")
+        _write_graph(half, inputs, folder / f"encode-{modality}")
     with torch.no_grad():
         features = half(*inputs)
     for count in range(1, len(network.config.modalities) + 1):
         # A lone camera's keys, queries and coverage go unused, and the exporter would drop them unnamed.
         names = [f"{camera}.{index}" for camera in range(count) for index in range(len(features))]
         copies = [tensor.clone() for _ in range(count) for tensor in features]
-        write_onnx(DecodeHalf(network, count), copies, folder / f"decode-{count}.onnx", input_names=names)
+        _write_graph(DecodeHalf(network, count), copies, folder / f"decode-{count}", input_names=names)
 
 
 def write_int8(network: MSN, ranges: dict[str, Tensor], folder: Path) -> None:
@@ -52,7 +65,7 @@ def write_int8(network: MSN, ranges: dict[str, Tensor], folder: Path) -> None:
         for modality in network.config.modalities:
             if modality not in network.config.light_cameras:
                 inputs = blank_input(network, modality)
-                write_onnx(EncodeHalf(rounded, modality), inputs, folder / f"encode-{modality}{form}.onnx")
+                _write_graph(EncodeHalf(rounded, modality), inputs, folder / f"encode-{modality}{form}")
 
 
 def main(model: str, config: str, folder: str) -> None:
