@@ -24,6 +24,8 @@ _FAINT_EDGE = 4
 MARGIN, MARGIN_IN_DOUBT = 0.08, 0.03
 # For the first, also better than its own mean over the shifts, since stripes and blur fit alike wherever they are put.
 LEAST_PEAK = 0.16
+# In a view with few edges, two different objects' outlines can meet by chance: in so many cells, up to this share.
+CHANCE_CELLS, CHANCE_SHARE = 35, 0.35
 # A first frame whose views agree this well as they are needs no search.
 PLAIN_FIT = 0.3
 # A stream judges each of its first frames and then one in so many, and averages over about so many judgements.
@@ -35,6 +37,7 @@ class _Evidence:
     geometry: Hashable
     fits: Array | None = None
     frames: int = 0
+    cells: float = SIDE * SIDE  # How many of them hold edges, in the latest views.
 
 
 class Overlap:
@@ -50,7 +53,10 @@ class Overlap:
         known = self._evidence[camera]
         known.frames += 1
         if known.frames <= MEMORY or not known.frames % EVERY:
-            fits = _fits(view, reference, enough=PLAIN_FIT if known.frames == 1 else np.inf)
+            own, theirs, fits = _edges(view), _edges(reference), None
+            if own is not None and theirs is not None and (known.frames > 1 or np.vdot(own, theirs) <= PLAIN_FIT):
+                fits = _fits(_described(view, own), _described(reference, theirs))
+                known.cells = float(np.vdot(own * own, own * own) * np.vdot(theirs * theirs, theirs * theirs)) ** -0.5
             if fits is None or known.fits is None:
                 known.fits = fits  # A dark reference needs the other camera, wherever that looks.
             else:
@@ -62,7 +68,8 @@ class Overlap:
         same, other = peaks[0], peaks[best]
         if in_doubt:
             return bool(other > same + MARGIN_IN_DOUBT)
-        return bool(other > max(same + MARGIN, known.fits[best].mean() + LEAST_PEAK))
+        least_peak = max(LEAST_PEAK, min(CHANCE_SHARE, CHANCE_CELLS / known.cells))
+        return bool(other > max(same + MARGIN, known.fits[best].mean() + least_peak))
 
 
 def agreement(view: View, reference: View) -> float:
@@ -71,15 +78,13 @@ def agreement(view: View, reference: View) -> float:
     return 0.0 if own is None or theirs is None else float(np.vdot(own, theirs))
 
 
-def _fits(view: View, reference: View, enough: float) -> Array | None:
-    """The correlation at each zoom and shift. None if either view is blank, or they agree well `enough` as they are."""
-    own, theirs = _edges(view), _edges(reference)
-    if own is None or theirs is None or np.vdot(own, theirs) > enough:
-        return None
-    own, theirs = (
-        cv2.merge([places * _PLACES**0.5, _directions(one) * (1 - _PLACES) ** 0.5])
-        for places, one in ((own, view), (theirs, reference))
-    )
+def _described(view: View, edges: Array) -> Array:
+    """For each cell, how much of an edge it holds and which way that runs."""
+    return cv2.merge([edges * _PLACES**0.5, _directions(view) * (1 - _PLACES) ** 0.5])
+
+
+def _fits(own: Array, theirs: Array) -> Array:
+    """The correlation at each zoom and shift."""
     zoomed: Array = cv2.remap(own, *_zoom_maps(), cv2.INTER_LINEAR).reshape(len(_ZOOMS), -1)
     padded = cv2.copyMakeBorder(theirs, *(_SHIFT,) * 4, cv2.BORDER_CONSTANT)
     shifted = sliding_window_view(padded, theirs.shape).reshape(2 * _SHIFT + 1, 2 * _SHIFT + 1, -1)

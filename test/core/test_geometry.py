@@ -199,6 +199,13 @@ def test_a_colour_camera_that_sends_stripes_does_not_put_out_a_sound_one(predict
     assert predictor.stream()(rgb=stripes, depth=DEPTH).cameras == ("rgb", "depth")
 
 
+def test_cameras_that_each_see_another_object_are_both_used(predictor):
+    for here, there in np.random.default_rng(1).uniform(0.25, 0.75, (30, 2, 2)):
+        rgb = scenes.picture("rgb", scenes.disc(scenes.SIZE, here))
+        thermal = scenes.picture("thermal", scenes.disc(scenes.SIZE, there))
+        assert predictor.stream()(rgb=rgb, thermal=thermal).cameras == ("rgb", "thermal")
+
+
 def test_a_camera_that_lines_up_or_alone_sees_anything_is_used(predictor):
     stream, wide = predictor.stream({"depth": Placement(apart=True)}), scenes.picture("depth", scenes.box(WIDE))
     assert stream(rgb=RGB, depth=DEPTH).cameras == ("rgb", "depth")
