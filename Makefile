@@ -24,6 +24,8 @@ else
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -e ".[train,plot,bag,demo,dev,$(WHEELS)]" $(PIP_ARGS)
 endif
+	@# The tests hold our scores to this library's. It asks for a scikit-image that has no build for recent Pythons.
+	$(BIN)/python -m pip install --no-deps "pysodmetrics>=1.6"
 	touch $@
 
 demo: $(READY)
@@ -40,7 +42,7 @@ test: lint
 	OMP_NUM_THREADS=1 $(PYTEST) -n 2 --dist worksteal --ignore test/node
 	$(MAKE) test-node
 
-# Those that count frames don't run beside those that start nodes, either.
+# Starting a node takes both cores for a moment, so the tests that count frames run after the others.
 COUNTING := test/node/test_health.py test/node/test_load.py test/node/test_time.py
 test-node: $(READY)
 	$(PYTEST) -n 2 --dist worksteal test/node $(addprefix --ignore ,$(COUNTING))
@@ -49,9 +51,11 @@ test-node: $(READY)
 test-pictures: $(READY)
 	$(PYTEST) -n 2 test/inputs test/core/test_sensors.py
 
-# Each distro's wheels need a venv of their own. This one also has the oldest libraries that amsod allows.
+# Each distro's wheels need a venv of their own. This one also has Jazzy's Python, and the oldest libraries there.
+test-jazzy: export PYENV_VERSION = 3.12
 test-jazzy:
-	$(MAKE) test-pictures test-node VENV=$(VENV)-jazzy WHEELS=jazzy-wheels PIP_ARGS="-c test/oldest.txt $(PIP_ARGS)"
+	$(MAKE) test-pictures test-node PYTHON=python3.12 VENV=$(VENV)-jazzy WHEELS=jazzy-wheels \
+		PIP_ARGS="-c test/oldest.txt $(PIP_ARGS)"
 
 # The property tests draw the same examples on each run. This draws new ones; keep what it finds as an @example.
 EXAMPLES ?= 3000

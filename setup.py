@@ -11,7 +11,7 @@ setup(
     description="Salient object detection for ROS 2, from any mix of colour, depth and thermal cameras.",
     license="Apache-2.0 AND LicenseRef-amsod-weights",
     license_files=["LICENSE", "msn_core/weights/TERMS.md"],
-    python_requires=">=3.10",
+    python_requires=">=3.10",  # A robot's ROS decides its Python, and Humble's is 3.10.
     packages=find_packages(include=["amsod_ros*", "amsod_tools*", "msn_core*"]),
     package_data={
         "amsod_ros": ["dds/*.xml"],
@@ -30,7 +30,7 @@ setup(
         "isal>=1.6",
         "numpy>=1.21",
         "onnx",
-        "opencv-python-headless>=4.11,<5",  # Earlier ones decode half a JPEG without complaint.
+        "opencv-python-headless>=4.11",  # Earlier ones decode half a JPEG without complaint.
         "openvino>=2025.1; platform_machine in 'x86_64 aarch64 AMD64 arm64'",
         "pillow>=8",
         "pytransform3d>=3.14",
@@ -54,7 +54,6 @@ setup(
         "dev": [
             "hypothesis",
             "mypy",
-            "pysodmetrics>=1.6",
             "pytest",
             "pytest-xdist",
             "ruff",

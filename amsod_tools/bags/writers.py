@@ -1,5 +1,6 @@
 """A bag of results."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,7 +24,8 @@ class BagWriter:
         self._writer = rosbag2.Writer(
             folder, version=8, storage_plugin=rosbag2.StoragePlugin["SQLITE3" if sqlite else "MCAP"]
         )
-        self._writer.open()
+        self._opened = ExitStack()  # Unlike `close`, leaving the writer lets go of its file even on a full disk.
+        self._opened.enter_context(self._writer)
         self._masks = self._writer.add_connection("/saliency/mask", "sensor_msgs/msg/Image", typestore=TYPES)
         self._statuses = self._writer.add_connection(
             "/saliency/status", "diagnostic_msgs/msg/DiagnosticArray", typestore=TYPES
@@ -39,4 +41,4 @@ class BagWriter:
             self._writer.write(connection, recorded, TYPES.serialize_cdr(message, connection.msgtype))
 
     def close(self) -> None:
-        self._writer.close()
+        self._opened.close()

@@ -89,4 +89,4 @@ def depth_is_near_dark(scenes: list[Mapping[str, Path]]) -> bool:
         inside = cv2.resize(read_mask(files[MASK], files.values()), depth.shape[::-1]) > 127
         if depth.dtype == np.uint8 and 0 < inside.mean() < 1:
             votes.append(depth[inside].mean() < depth[~inside].mean())
-    return bool(votes) and np.mean(votes) > 0.5
+    return sum(map(bool, votes)) > len(votes) / 2

@@ -107,6 +107,7 @@ def _roughen(picture: Array, rng: Generator, wobble: float = 1.0) -> Array:
     y, x = np.indices((side, side), np.float32)
     amount = np.float32(rng.uniform(0, 0.009) * side * wobble)
     cells = int(rng.integers(6, 30))
-    x, y = x + amount * smooth_noise(side, cells, rng), y + amount * smooth_noise(side, cells, rng)
+    x += amount * smooth_noise(side, cells, rng)
+    y += amount * smooth_noise(side, cells, rng)
     picture = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.3, 1.1))

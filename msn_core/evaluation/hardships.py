@@ -97,7 +97,7 @@ def _measure(grid: Array, truth: Array) -> Iterator[tuple[str, float]]:
     saliency = cv2.resize(grid, truth.shape[::-1])
     found = saliency > 0.5
     yield "S", Scores.of(cv2.convertScaleAbs(saliency, alpha=255), truth.astype(np.uint8) * 255).mean("S")
-    yield "IoU", (found & truth).sum() / max((found | truth).sum(), 1)
+    yield "IoU", int((found & truth).sum()) / max(int((found | truth).sum()), 1)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(truth.astype(np.uint8))
     for label, (*_, height, area) in enumerate(stats[1:], 1):
         if SMALL_HEIGHT / 3 <= height * 480 / len(truth) <= SMALL_HEIGHT:

@@ -135,7 +135,7 @@ class Tracker:
             track = self._tracks[matches[index]] if index in matches else Track(seen, seen.look, seen.centre)
             if len(seen.cells) < evidence.least and not (track.showing and patient):
                 continue
-            strength = evidence.raw.take(seen.cells).mean()
+            strength = float(evidence.raw.take(seen.cells).mean())
             track.see(seen, seconds, continuous=continuous, lingering=strength < FADED * evidence.threshold)
             proven = track.coming > COMING and strength > evidence.threshold
             if not track.showing and (not patient or proven or _is_sure(seen.cells, evidence, step.motion)):
@@ -243,7 +243,7 @@ def _is_sure(cells: Array, evidence: Evidence, motion: Motion) -> bool:
 
 
 def _has_changed(cells: Array, side: int, motion: Motion) -> bool:
-    return motion.error is None or cv2.resize(motion.error, (side, side)).take(cells).mean() > CHANGED_LEVELS
+    return motion.error is None or float(cv2.resize(motion.error, (side, side)).take(cells).mean()) > CHANGED_LEVELS
 
 
 def _share_out(cells: Array, owners: Array, numbers: Array) -> list[Array]:

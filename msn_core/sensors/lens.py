@@ -77,7 +77,8 @@ class Lens:
             if self.model == "equidistant":
                 flat = cv2.fisheye.undistortPoints(*arguments)[:, 0]
             else:  # The default of five iterations leaves pixels of error on a wide lens.
-                flat = cv2.undistortPointsIter(*arguments, np.eye(3), np.eye(3), (cv2.TERM_CRITERIA_COUNT, 20, 0))[:, 0]
+                undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 4's name, and 5's.
+                flat = undistort(*arguments, R=np.eye(3), P=np.eye(3), criteria=(cv2.TERM_CRITERIA_COUNT, 20, 0))[:, 0]
         return np.column_stack([flat, np.ones(len(flat))]).astype(np.float32)
 
     def project(self, points: Array) -> Array:
