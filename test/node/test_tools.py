@@ -59,16 +59,21 @@ def test_a_bag_gives_the_live_nodes_masks(robot, tmp_path):
     ]
     player = robot.play(*cameras)
     robot.probe.next_status("rgb,depth,thermal")
-    time.sleep(1.5)
-    masks, sets = robot.masks.copy(), {found["rgb"]["stamp"]: found for found in robot.sets if len(found) == 3}
-    compared = 0
-    for mask in masks:
-        stamp = stamp_seconds(mask.header)
-        number = round((stamp - player.started_at) * 30) % 30
-        if number > 3 and stamp in sets and round((stamp - sets[stamp]["thermal"]["stamp"]) * 30) == number % 3:
-            assert np.array_equal(decode_raw(mask), recorded[number])
-            compared += 1
-    assert compared > 15
+    compared = {}
+
+    def enough():
+        """Gather the masks whose frames were paired as the bag's are."""
+        masks, sets = robot.masks.copy(), {found["rgb"]["stamp"]: found for found in robot.sets if len(found) == 3}
+        for mask in masks:
+            stamp = stamp_seconds(mask.header)
+            number = round((stamp - player.started_at) * 30) % 30
+            if number > 3 and stamp in sets and round((stamp - sets[stamp]["thermal"]["stamp"]) * 30) == number % 3:
+                compared[number] = mask
+        return len(compared) > 15
+
+    wait_for(enough, 15, "masks of 16 different frames")
+    for number, mask in compared.items():
+        assert np.array_equal(decode_raw(mask), recorded[number])
 
 
 def test_replay_plays_each_folder_at_its_rate(robot, tmp_path):
