@@ -90,7 +90,8 @@ class Stream:
         others = {name: features.view.pixels for name, features in self._features.items() if name in cameras}
         picture = others.pop(rig.reference) if rig.reference in others else rig.view(rig.reference, GRID).pixels
         scene = Scene(rig, window_of(crop, whole.size), shrink(picture, GRID), stamp, pose, others)
-        step = self._history.step(scene, afresh=afresh)  # While the encoders run.
+        needs_flow = self.options.smoothing or self._history.tracking
+        step = self._history.step(scene, afresh=afresh or not needs_flow)  # While the encoders run.
         resumed, raw = time.perf_counter(), finish()
         milliseconds = (begun - start + time.perf_counter() - resumed) * 1000
         steady, find = self._history.advance(raw, scene, step, self.options)

@@ -29,6 +29,7 @@ class History:
         self._flow, self._steadier, self._tracker = Flow(), Steadier(), Tracker()
         self._last: Scene | None = None
         self._tracked_with: Options | None = None  # None unless the last frame's objects were asked for.
+        self.tracking = False  # Whether any frame's were.
 
     def advance(self, raw: Array, scene: Scene, step: Step, options: Options) -> Advance:
         steady = scene.rig.hide_ignored(self._steadier(raw, step.motion, options.smoothing))  # Flow may lead there.
@@ -40,7 +41,7 @@ class History:
     def _find(self, raw: Array, steady: Array, scene: Scene, step: Step, options: Options) -> Found:
         newest = scene is self._last
         if newest:
-            self._tracked_with = options
+            self._tracked_with, self.tracking = options, True
         return find_objects(raw, steady, scene, step, self._tracker if newest else Tracker(), options)
 
     def step(self, scene: Scene, *, afresh: bool = False) -> Step:

@@ -2,12 +2,14 @@
 
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import psutil
 import pytest
 
 from msn_core import Placement, Predictor
+from msn_core.objects.motion import Flow
 from support import scenes
 
 LENS = scenes.lens(69)
@@ -84,6 +86,15 @@ def test_a_frame_is_encoded_once_unless_its_view_changes(predictor):
     stream.calibration = {"thermal": Placement(homography=(1, 0, 40, 0, 1, 0, 0, 0, 1))}
     assert stream.process(pictures, frame_ids=ids).encoded == ("thermal",)
     assert stream.process(pictures).encoded == ("rgb", "depth", "thermal")
+
+
+@pytest.mark.parametrize(("smoothing", "objects", "flows"), [(0, False, 0), (0, True, 3), (0.5, False, 3)])
+def test_optical_flow_runs_only_for_smoothing_or_objects(predictor, smoothing, objects, flows):
+    stream = predictor.stream(smoothing=smoothing)
+    with mock.patch.object(Flow, "__call__", autospec=True, side_effect=Flow.__call__) as flow:
+        for pictures, _ in film(0.3, 4):
+            _ = stream(**pictures) if objects else stream.process(pictures)
+    assert flow.call_count == flows
 
 
 def test_a_change_of_model_leaves_a_homography_lined_up(predictor, eager):
