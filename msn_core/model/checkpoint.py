@@ -43,17 +43,15 @@ class Checkpoint:
     @classmethod
     def open(cls, model: str | Path) -> "Checkpoint":
         """Open a shipped model by name, or a file. `@balanced` after either picks a variant, and `@280` a size."""
+        shipped = {path.stem: cls._read(path) for path in sorted(SHIPPED.glob("*.safetensors"))}
+        shipped |= {name: one._varied(name) for one in shipped.values() for name in one.config.variants}
+        if str(model).lower() in shipped:  # Whatever files the working folder holds.
+            return shipped[str(model).lower()]
         if (path := Path(model).expanduser()).is_file():
             return cls._read(path)
         if found := re.fullmatch(r"(.+)@\s*(\w+)", str(model)):
             return cls.open(found[1].strip())._varied(found[2].lower())
-        shipped = {path.stem: cls._read(path) for path in sorted(SHIPPED.glob("*.safetensors"))}
-        shipped |= {name: one._varied(name) for one in shipped.values() for name in one.config.variants}
-        if str(model).lower() not in shipped:
-            raise ModelError(
-                f"no model '{model}': use auto, {', '.join(shipped)} or the path of a file from `amsod train`"
-            )
-        return shipped[str(model).lower()]
+        raise ModelError(f"no model '{model}': use auto, {', '.join(shipped)} or the path of a file from `amsod train`")
 
     def _varied(self, word: str) -> "Checkpoint":
         if word in self.config.variants:

@@ -86,3 +86,13 @@ def test_the_embedding_is_drawn_for_cameras_that_skip_the_vit(backbone, data, tm
         Predictor("balanced", "cpu", eager=True), open_set(data / "MM5/test", CAMERAS), tmp_path / "a.png"
     )
     assert read_picture(tmp_path / "a.png").std() > 5
+
+
+def test_a_file_in_the_working_folder_does_not_hide_a_shipped_model(tmp_path, monkeypatch):
+    shipped = Checkpoint.open("fast").path
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "fast").write_bytes(shipped.read_bytes())
+    (tmp_path / "balanced").write_text("a log")
+    assert Checkpoint.open("fast").path == shipped
+    assert Checkpoint.open("./fast").path.resolve() == tmp_path / "fast"
+    assert Checkpoint.open("balanced@280").config.sizes["rgb"] == 280
