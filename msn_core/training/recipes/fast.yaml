@@ -10,7 +10,7 @@ model:
 sets:
   DUTS: {weight: 55, simulated_weight: 4}
   MM5: {weight: 1.5}
-  MSRS: {weight: 3, simulated_weight: 0.1, turned: 0.6}
+  MSRS: {weight: 3, simulated_weight: 0.1}
   # Real sensor data with no labels of its own. docs/model-card.md has the commands that label it with `accurate`.
   NLPR: {weight: 4, simulated_weight: 0.4, labels: model-labels}
   MSRS-boxes: {weight: 1.5, labels: model-labels}
