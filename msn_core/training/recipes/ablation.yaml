@@ -9,8 +9,7 @@ sets:
   MM5: {weight: 1}
   MSRS: {weight: 1.5}
 batch: {rgb: 3, depth: 2, thermal: 2, "rgb,depth": 2, "rgb,thermal": 2, "depth,thermal": 1, "rgb,depth,thermal": 1}
-batch_repeats: 3
-steps: 1000
+steps: 500
 learning_rate: 0.002
 backbone_learning_rate: 0.00015
 weight_decay: 0.05
