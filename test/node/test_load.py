@@ -73,8 +73,8 @@ def test_max_fps_caps_the_rate(robot):
 
 
 def test_target_fps_drops_cameras_and_takes_them_back(tmp_path):
-    # Two cameras fit and three do not, whether the real work adds 1 ms or 35.
-    robot = Robot(tmp_path, "-p", "target_fps:=5", namespace="slow", encode_seconds=0.072)
+    # Two cameras fit and three do not, whether the real work adds 1 ms or 45.
+    robot = Robot(tmp_path, "-p", "target_fps:=5", namespace="slow", encode_seconds=0.067)
     try:
         robot.play(*three_cameras(thermal_rate=30))
         first = robot.probe.next_status()
