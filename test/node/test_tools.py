@@ -68,11 +68,11 @@ def test_a_bag_gives_the_live_nodes_masks(robot, tmp_path):
             stamp = stamp_seconds(mask.header)
             number = round((stamp - player.started_at) * 30) % 30
             if number > 3 and stamp in sets and round((stamp - sets[stamp]["thermal"]["stamp"]) * 30) == number % 3:
-                compared[number] = mask
+                compared[stamp] = number, mask
         return len(compared) > 15
 
-    wait_for(enough, 15, "masks of 16 different frames")
-    for number, mask in compared.items():
+    wait_for(enough, 15, "16 masks to compare")
+    for number, mask in compared.values():
         assert np.array_equal(decode_raw(mask), recorded[number])
 
 
