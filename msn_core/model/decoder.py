@@ -50,7 +50,11 @@ class Decoder(nn.Module):
         features = self.context(fused[-1])
         logits = []
         for level in reversed(range(len(self.blocks))):
-            upsampled = resize(features, int(fused[level].shape[-1])).to(fused[level].dtype)
-            features = self.blocks[level](torch.cat([fused[level], upsampled], 1))
+            features = self.join(level, fused[level], features)
             logits.append(self.heads[level](features))
         return logits[::-1]
+
+    def join(self, level: int, fused: Tensor, coarser: Tensor) -> Tensor:
+        """Eq. 15."""
+        upsampled = resize(coarser, int(fused.shape[-1])).to(fused.dtype)
+        return self.blocks[level](torch.cat([fused, upsampled], 1))

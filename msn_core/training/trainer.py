@@ -28,7 +28,7 @@ from msn_core.model.weights import (
 )
 from msn_core.sensors.view import Array
 from msn_core.training.batches import as_tensors
-from msn_core.training.cpu import avoid_slow_bf16_kernels, flushing_denormals, muon_in_fp32
+from msn_core.training.cpu import avoid_slow_bf16_kernels, flushing_denormals, mix_before_upsampling, muon_in_fp32
 from msn_core.training.feed import Drawn, feed, spare_cores
 from msn_core.training.objective import Objective
 from msn_core.training.optimiser import (
@@ -90,7 +90,9 @@ class Trainer:
         on_cpu = self.accelerator.device.type == "cpu"
         self._stepping = muon_in_fp32 if on_cpu and precision == "fp32" else nullcontext
         self.teacher = Teacher(recipe.teacher, recipe.blended, self.accelerator.device) if recipe.teacher else None
-        if on_cpu and precision != "fp32":
+        if on_cpu and precision == "fp32":
+            mix_before_upsampling(self.network.decoder)
+        elif on_cpu:
             for network in (self.network, *([self.teacher.network] if self.teacher else ())):
                 avoid_slow_bf16_kernels(network)
         hint_channels = self.teacher.channels if self.teacher else 0
