@@ -42,11 +42,9 @@ test: lint
 	OMP_NUM_THREADS=1 $(PYTEST) -n 2 --dist worksteal --ignore test/node
 	$(MAKE) test-node
 
-# Starting a node takes both cores for a moment, so the tests that count frames run after the others.
-COUNTING := test/node/test_health.py test/node/test_load.py test/node/test_time.py
+# One at a time: a node and its cameras need both cores of a small machine, and a starved camera drops frames.
 test-node: $(READY)
-	$(PYTEST) -n 2 --dist worksteal test/node $(addprefix --ignore ,$(COUNTING))
-	$(PYTEST) -n 2 --dist worksteal $(COUNTING)
+	$(PYTEST) test/node
 
 test-pictures: $(READY)
 	$(PYTEST) -n 2 test/inputs test/core/test_sensors.py

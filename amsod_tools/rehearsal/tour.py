@@ -46,7 +46,9 @@ def visit(probe: Probe, subset: Subset, seconds: float) -> Stop:
 
 
 def rate_of(statuses: list[Status]) -> float:
-    return (len(statuses) - 1) / (statuses[-1].received - statuses[0].received) if len(statuses) > 1 else 0.0
+    """By the frames' stamps. By arrival, a listener that catches up would count more masks than there are frames."""
+    seconds = statuses[-1].stamp - statuses[0].stamp if statuses else 0.0
+    return (len(statuses) - 1) / seconds if seconds else 0.0
 
 
 def longest_pause(statuses: list[Status]) -> float:

@@ -8,8 +8,9 @@ import sys
 import time
 
 import numpy as np
+import pytest
 
-from amsod_tools.rehearsal.probe import wait_for
+from amsod_tools.rehearsal.probe import Status, wait_for
 from amsod_tools.rehearsal.tour import rate_of
 from support import scenes
 from support.robot import ERROR, OK, Robot, camera, three_cameras
@@ -37,6 +38,12 @@ def test_a_slow_model_skips_frames_and_never_falls_behind(robot):
     asked = time.monotonic()
     robot.set({"threshold": 0.6})
     assert time.monotonic() - asked < 1
+
+
+def test_masks_that_arrive_in_a_burst_count_at_the_cameras_rate():
+    statuses = [Status(max(frame / 30, 0.5), frame / 30, "rgb", 1, 1) for frame in range(45)]
+    assert rate_of(statuses) == pytest.approx(30)
+    assert rate_of(statuses[:1]) == rate_of([]) == 0
 
 
 def test_a_stalled_viewer_leaves_the_mask_rate_alone(robot):
