@@ -14,7 +14,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from msn_core import InputError
+from msn_core import InputError, ModelError
+from msn_core.model.checkpoint import SHIPPED, Checkpoint
+from msn_core.runtime.auto import is_auto
 from msn_core.sensors.files import png_chunk
 
 # The bytes that must stay last: a PNG's closing chunk, a GIF's trailer and the last line's end.
@@ -135,8 +137,10 @@ def _digest(path: Path, length: int, salt: bytes = b"") -> bytes:
 def deciding(values: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a job's parameters that decide its results. A checkpoint counts the same however its path is spelt."""
     model = values.get("model") or "auto"
-    kept = {name: value for name, value in values.items() if name not in ("device", "threads")}
-    return kept | {"model": Path(model) if os.path.isfile(model) else model}
+    with suppress(ModelError):  # The command says what is wrong with a name when it loads the model.
+        if not is_auto(model) and (checkpoint := Checkpoint.open(model)).path.parent != SHIPPED:
+            model = checkpoint.path, checkpoint.config.sizes, checkpoint.config.light_cameras
+    return {name: value for name, value in values.items() if name not in ("device", "threads")} | {"model": model}
 
 
 def _wrap(seal: bytes, suffix: str) -> bytes:

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -6,8 +7,9 @@ import pytest
 import yaml
 from PIL import Image
 
-from amsod_tools.overwriting import Outputs
+from amsod_tools.overwriting import Outputs, deciding
 from msn_core import InputError
+from msn_core.model.checkpoint import Checkpoint
 from msn_core.sensors.files import read_picture, write_png
 from support import bags, scenes
 
@@ -43,6 +45,18 @@ def test_the_same_job_runs_again_however_it_is_spelt(amsod, drawn, tmp_path):
     assert len(before) == 6
     assert amsod("predict", "--depth", drawn / "D", "-o", out).code == 1
     assert contents(out) == before
+
+
+def test_a_job_names_its_model_as_the_loader_does(tmp_path, monkeypatch):
+    def job(model):
+        return deciding({"model": model})
+
+    shipped = job("fast")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    shutil.copy(Checkpoint.open("fast").path, "fast")
+    assert job("fast") == shipped != job(str(tmp_path / "fast"))
+    assert job("~/fast@128") == job(f"{tmp_path}/fast@128") != job("~/fast")
 
 
 def test_a_mask_that_was_corrected_is_kept(amsod, drawn, tmp_path):
