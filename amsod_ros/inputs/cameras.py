@@ -47,7 +47,8 @@ class Cameras:
     def _on_image(self, camera: str, message: Any) -> None:
         health = self._intake.matcher.health[camera]
         error = health.error
-        self._hand_on(self._intake.add_image(camera, message, time.monotonic()))
+        ros_time = self._node.get_clock().now().nanoseconds / 1e9
+        self._hand_on(self._intake.add_image(camera, message, time.monotonic(), ros_time))
         if health.error != error:  # At once, before the next frame's cause replaces it.
             self._on_fault()
 

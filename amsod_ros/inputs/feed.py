@@ -1,5 +1,6 @@
 """One camera's recent frames, its rate, and how its clock stands to the reference camera's."""
 
+import math
 from collections import deque
 from statistics import median, median_low
 
@@ -14,6 +15,17 @@ MOST_BYTES = 512 << 20
 CONVINCING = 3
 TRUST_AGAIN_BELOW = 0.8
 WARN_ABOVE_PERIODS, CALM_BELOW_PERIODS = 2.0, 1.5
+# A stamp that is this far in the future is not a matter of jitter, or of a simulator's coarse clock.
+FUTURE_SECONDS = 0.1
+
+
+def believable_lag(max_lag: float, *ages: float) -> float:
+    """The largest offset between two cameras that a late delivery can explain, given how old their frames arrive.
+
+    No frame arrives before it is taken. So if one camera's do, while the other's are fresh, their clocks differ.
+    """
+    early, late = sorted(ages)
+    return min(max_lag, FUTURE_SECONDS) if late >= 0 and -early > max(FUTURE_SECONDS, 2 * late) else max_lag
 
 
 class Feed:
@@ -29,6 +41,7 @@ class Feed:
         self._arrival_steps: deque[float] = deque(maxlen=HISTORY)
         self._offsets: deque[float] = deque(maxlen=HISTORY)
         self._lags: deque[float] = deque(maxlen=HISTORY)
+        self._ages: deque[float] = deque(maxlen=HISTORY)
 
     @property
     def measured(self) -> bool:
@@ -61,12 +74,20 @@ class Feed:
     def jitter(self) -> float:
         return max(self._lags) - self.lag if self._lags else 0.0
 
+    @property
+    def age(self) -> float:
+        """Of its frames on arrival. The least of the last few, since a busy node takes some of them late."""
+        return min(self._ages, default=math.nan)
+
     def add(self, frame: Frame) -> None:
         if before := self._before:
             self._arrival_steps.append(frame.arrival - before[0])
             self._repeats = self._repeats + 1 if frame.stamp == before[1] else 0
             if frame.stamp > before[1]:
                 self._stamp_steps.append(frame.stamp - before[1])
+            elif frame.stamp < before[1]:
+                self._ages.clear()
+        self._ages.append(frame.age)
         self.last, self._before = frame, (frame.arrival, frame.stamp)
         self.frames.append(frame)
         while len(self.frames) > min(MOST_FRAMES, max(LEAST_FRAMES, MOST_BYTES // frame.picture.nbytes)):

@@ -1,5 +1,6 @@
 """What flows from the cameras to the network."""
 
+import math
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -15,6 +16,7 @@ class Frame:
     arrival: float  # Seconds on a steady clock.
     header: Any = None
     lossy: bool = False  # It came as a JPEG.
+    age: float = math.nan  # On arrival, by the clock of the node or of a bag's recorder.
     serial: int = field(default_factory=count().__next__)
 
 

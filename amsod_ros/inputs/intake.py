@@ -1,5 +1,6 @@
 """Messages in, jobs out: the same for live topics and for bags."""
 
+import math
 from typing import Any
 
 from amsod_ros.config.settings import Settings, is_rectified
@@ -41,8 +42,8 @@ class Intake:
         self.settings = settings
         self.matcher.configure(settings)
 
-    def add_image(self, camera: str, message: Any, now: float) -> list[Job]:
-        """A message that cannot be read is noted in the camera's health, and skipped."""
+    def add_image(self, camera: str, message: Any, now: float, ros_time: float = math.nan) -> list[Job]:
+        """A message that cannot be read is noted in the camera's health, and skipped. `now` is on a steady clock."""
         options = self.settings.cameras[camera]
         try:
             picture = decode_message(options.kind, message, options.scale)
@@ -50,7 +51,8 @@ class Intake:
             self.matcher.health[camera].reject(str(error), now)
             return []
         stamp = stamp_seconds(message.header) + options.time_offset
-        return self._jobs(self.matcher.add(Frame(camera, picture, stamp, now, message.header, came_lossy(message))))
+        frame = Frame(camera, picture, stamp, now, message.header, came_lossy(message), age=ros_time - stamp)
+        return self._jobs(self.matcher.add(frame))
 
     def poll(self, now: float) -> list[Job]:
         """Call it at the matcher's deadline."""

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from amsod_ros.config.settings import Settings
 from amsod_ros.inputs.approximate import ApproximatePolicy
-from amsod_ros.inputs.feed import Feed
+from amsod_ros.inputs.feed import Feed, believable_lag
 from amsod_ros.inputs.frames import Frame, FrameSet
 from amsod_ros.inputs.health import DOUBTFUL, Health, State, silence_limit
 from amsod_ros.inputs.nearest import NearestPolicy, by_arrival
@@ -182,13 +182,14 @@ class Matcher:
     def _measure_offset(self, frame: Frame) -> None:
         if frame.camera == self._reference or not self.in_use:
             return
-        clock, max_lag = self.feeds[self._reference].clock_at(frame.arrival), self._settings.sync.max_lag
+        feed, reference = self.feeds[frame.camera], self.feeds[self._reference]
+        clock, max_lag = reference.clock_at(frame.arrival), self._settings.sync.max_lag
         if clock is not None:
             # Frames from before a jump are still on their way for a while, and look like a wrong clock.
             settled = frame.arrival - self._jumped_at > max_lag
             overridden = bool(self._settings.cameras[frame.camera].time_offset)
-            max_lag = max(max_lag, TRUSTED_LAG) if overridden else max_lag
-            self.feeds[frame.camera].measure(clock - frame.stamp, max_lag, may_distrust=settled and not overridden)
+            max_lag = max(max_lag, TRUSTED_LAG) if overridden else believable_lag(max_lag, feed.age, reference.age)
+            feed.measure(clock - frame.stamp, max_lag, may_distrust=settled and not overridden)
 
     def _forget_old(self, now: float) -> None:
         """Whatever the policy and the clocks, keep a frame only until the latest camera's partner for it is due."""

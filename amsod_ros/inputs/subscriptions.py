@@ -20,6 +20,8 @@ from amsod_ros.inputs.findings import Link
 
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 LOOK_AROUND_EVERY = 1.0
+# Only the newest set runs after a stall, and DDS never hands back the memory of a queue that has once been full.
+QUEUED = 3
 
 
 class MatchedSubscription:
@@ -60,7 +62,7 @@ class MatchedSubscription:
         elif self._subscription is None or qos != self._qos:
             self.close()
             self._qos = qos
-            policies = {"depth": 1 if self._latched else 5, "reliability": qos[0], "durability": qos[1]}
+            policies = {"depth": 1 if self._latched else QUEUED, "reliability": qos[0], "durability": qos[1]}
             self._subscription = self._node.create_subscription(
                 self._kind,
                 self._asked_for,

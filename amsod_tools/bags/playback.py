@@ -111,7 +111,7 @@ class Playback:
                 if message is None:
                     matcher.health[images[record.topic]].reject("the message is corrupt", now)
                 else:
-                    jobs = intake.add_image(images[record.topic], message, now)
+                    jobs = intake.add_image(images[record.topic], message, now, ros_time=now)
             elif record.topic in transforms and message:
                 self._locator.tree.add(message, TOPICS[record.topic])
             elif hasattr(message, "distortion_model"):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from amsod_ros.config.settings import make_settings
-from amsod_ros.inputs.feed import WARN_ABOVE_PERIODS
+from amsod_ros.inputs.feed import WARN_ABOVE_PERIODS, believable_lag
 from amsod_ros.inputs.findings import judge_alignment, judge_clock, judge_geometry
 from amsod_ros.inputs.guess import guess_topics, role_of
 from amsod_tools.checkup.listening import Heard
@@ -40,9 +40,9 @@ def problems(heard: list[Heard], chosen: dict[str, Heard]) -> list[str]:
     findings += judge_geometry(list(mountings.values()))
     for camera in cameras[1:]:
         one, reference = chosen[camera], chosen[cameras[0]]
-        offset = one.offset - reference.offset
-        if abs(offset) > min(max_lag, WARN_ABOVE_PERIODS / max(one.rate, 1e-3)):
-            findings.append(judge_clock(camera, one.topic, cameras[0], offset, 0, trusted=abs(offset) <= max_lag))
+        offset, limit = one.offset - reference.offset, believable_lag(max_lag, one.offset, reference.offset)
+        if abs(offset) > min(limit, WARN_ABOVE_PERIODS / max(one.rate, 1e-3)):
+            findings.append(judge_clock(camera, one.topic, cameras[0], offset, 0, trusted=abs(offset) <= limit))
         findings.append(judge_alignment(mountings[camera], mountings[cameras[0]]))
     found = [finding.sentence for finding in findings if finding]
     if RMEM_MAX.exists() and (limit := int(RMEM_MAX.read_text())) < ENOUGH_RMEM:

@@ -10,6 +10,7 @@ import numpy as np
 
 from msn_core.errors import InputError
 from msn_core.sensors.intrinsics import Intrinsics
+from msn_core.sensors.tables import kept_while_used
 from msn_core.sensors.view import Array
 
 _COEFFICIENTS = {"plumb_bob": (0, 4, 5, 8, 12, 14), "rational_polynomial": (0, 4, 5, 8, 12, 14), "equidistant": (4,)}
@@ -126,7 +127,7 @@ def _reach(lens: Lens) -> float:
     return 1.05 * float(np.hypot(*corners.T).max())
 
 
-@lru_cache(maxsize=16)
+@kept_while_used
 def _table(lens: Lens) -> Array:
     """The place of each direction that a lens sees. `cv2.projectPoints` takes 20 times as long as a look-up."""
     arguments = _to_places(lens), np.array(lens.distortion), np.eye(3), _to_cells(lens)

@@ -9,6 +9,7 @@ import numpy as np
 from msn_core.sensors.calibration import Placement
 from msn_core.sensors.depth import to_metres
 from msn_core.sensors.lens import Lens
+from msn_core.sensors.tables import kept_while_used
 from msn_core.sensors.view import Array, fill_holes, sample_of
 
 # Parallax is worked out for this distance where there is no depth camera.
@@ -50,7 +51,7 @@ def _between(source: Placement, target: Placement) -> Array:
     return (np.linalg.inv(target.to_colour()) @ source.to_colour()).astype(np.float32)
 
 
-@lru_cache(maxsize=16)
+@kept_while_used
 def fixed_places(pair: Pair, side: int) -> Array | None:
     """side x side x 2 places in the camera's picture, without depth. None if the two already line up."""
     if pair.by_homography:
@@ -118,7 +119,7 @@ def with_infinities(pair: Pair, depth: Array, metres: Array) -> Array:
     return metres
 
 
-@lru_cache(maxsize=8)
+@kept_while_used
 def _places_on_wall(pair: Pair, side: int, metres: float) -> Array:
     return places_at(pair, np.full((side, side), metres, np.float32))[0]
 
@@ -134,7 +135,7 @@ def grid(side: int) -> Array:
     return np.ascontiguousarray((np.indices((side, side), np.float32)[::-1].reshape(2, -1).T + 0.5) / side)
 
 
-@lru_cache(maxsize=16)
+@kept_while_used
 def grid_rays(lens: Lens, side: int) -> Array:
     return lens.rays(grid(side))
 

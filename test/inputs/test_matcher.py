@@ -26,13 +26,13 @@ def frames(camera, rate, seconds=4, *, phase=0.0, delay=0.0, jitter=0.0, lost=0.
             yield Frame(camera, np.full((2, 2), number + 1, np.uint16), stamp(taken), arrival, taken)
 
 
-def run(*streams, watch=lambda matcher: None, **parameters):
+def run(*streams, watch=lambda matcher: None, clock=lambda t: t + 100, **parameters):
     """Each set, with the time at which it came out."""
     matcher, sets = Matcher(make_settings(parameters)), []
     for old in sorted((frame for stream in streams for frame in stream), key=lambda frame: frame.arrival):
         while (now := matcher.deadline) <= old.arrival:
             sets += [(now, found) for found in matcher.poll(now)]
-        frame = Frame(old.camera, old.picture, old.stamp, old.arrival, old.header)
+        frame = Frame(old.camera, old.picture, old.stamp, old.arrival, old.header, age=clock(old.arrival) - old.stamp)
         sets += [(frame.arrival, found) for found in matcher.add(frame)]
         watch(matcher)
     return sets + [(old.arrival, found) for found in matcher.poll(math.inf)]
@@ -104,6 +104,30 @@ def test_a_camera_of_like_rate_joins_every_set(options):
     sets = run(frames("rgb", 30), frames("depth", **{"rate": 30, **options}), frames("thermal", 9, delay=0.05))
     assert len(sets) == 120
     assert share(sets, "rgb,depth,thermal", before=3.5) == 1
+
+
+def worst_mismatch(sets, after):
+    late = [found.frames for _, found in sets if after < found.reference.header < 3.5]
+    return max(abs(found["rgb"].header - found["depth"].header) for found in late)
+
+
+@pytest.mark.parametrize("since", [0, 1])
+@pytest.mark.parametrize("ahead", [0.15, 0.3, 0.45])
+@pytest.mark.parametrize("wrong", ["rgb", "depth"])
+def test_a_camera_stamped_in_the_future_is_paired_with_what_was_seen_at_the_same_time(wrong, ahead, since):
+    def watch(matcher):
+        assert matcher.feeds["rgb"].last.header < since + 1 or len(matcher.feeds[wrong].frames) <= 3
+
+    stamps = {wrong: {"stamp": lambda t: t + 100 + ahead * (t >= since)}}
+    sets = run(*(frames(name, 30, delay=0.02, **stamps.get(name, {})) for name in ("rgb", "depth")), watch=watch)
+    assert worst_mismatch(sets, after=since + 0.3) == 0
+    assert max(now - found.reference.arrival for now, found in sets if found.reference.header > since + 0.3) < 0.04
+
+
+@pytest.mark.parametrize("ahead", [-5, -0.3, 0, 0.15, 0.4, 5])
+def test_a_late_camera_is_still_waited_for_when_the_nodes_own_clock_is_off(ahead):
+    sets = run(frames("rgb", 30, delay=0.02), frames("depth", 30, delay=0.3), clock=lambda t: t + 100 - ahead)
+    assert worst_mismatch(sets, after=1) == 0
 
 
 def test_a_slow_camera_is_never_waited_for_and_a_lost_frame_only_briefly():
