@@ -178,6 +178,7 @@ class AmsodNode(LifecycleNode):
         self._reserve.rest()
 
     def _tick(self) -> None:
+        self._reserve.hold_level()
         now = time.monotonic()
         reports = {"model": Report((Condition.INACTIVE if self._model else Condition.UNCONFIGURED).of())}
         if self._scheduler and self._cameras and self._dispatch:

@@ -21,6 +21,24 @@ at_rest = psutil.Process().memory_info().rss
 print(kept_after(30), kept_after(100))
 """
 
+CREEP = """
+import psutil
+from msn_core.allocator import Reserve, keep_freed_memory
+
+keep_freed_memory(32)
+sizes = range(500_000, 1_500_000, 20_000)
+gaps, between = zip(*[(b"x" * size, b"x" * 200_000) for size in sizes])
+del gaps
+reserve = Reserve(48)
+reserve.rest()
+at_rest, most = psutil.Process().memory_info().rss, 0
+for size in sorted([*sizes] * 6):
+    len(b"x" * (size - 100))
+    most = max(most, psutil.Process().memory_info().rss - at_rest)
+    reserve.hold_level()
+print(most >> 20)
+"""
+
 THREADS = """
 import threading
 import psutil
@@ -51,3 +69,11 @@ def test_a_small_pile_of_frames_is_kept_for_reuse_and_a_large_one_is_handed_back
     small, large = map(int, subprocess.check_output([sys.executable, "-c", PROGRAM], timeout=60).split())
     assert 25 < small < 35
     assert large < 5
+
+
+def test_frames_of_changing_sizes_do_not_creep_through_the_gaps_in_the_heap():
+    def growth(program):
+        return int(subprocess.check_output([sys.executable, "-c", program], timeout=60))
+
+    assert growth(CREEP.replace("reserve.hold_level()", "")) > 30
+    assert growth(CREEP) < 8
