@@ -42,6 +42,7 @@ class _RosLog(logging.Handler):
 
 def _run(signals: _Signals) -> int:
     import cv2
+    import numpy.ma  # noqa: F401  # NumPy would load it in the middle of the first frame that needs a median.
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from operator import attrgetter
 
-from amsod_ros.inputs.feed import LEAST_FRAMES, Feed
+from amsod_ros.inputs.feed import Feed
 from amsod_ros.inputs.frames import Frame
 from msn_core.modalities import Subset
 
@@ -49,7 +49,7 @@ class NearestPolicy:
         for feed in self._feeds.values():
             time = attrgetter("arrival" if by_arrival(feed, reference) else "stamp")
             # A frame further back than max_lag may be from after a jump that the reference has yet to make.
-            while len(feed.frames) > LEAST_FRAMES and 0 <= time(waiting) - time(feed.frames[1]) <= self._max_lag:
+            while len(feed.frames) > 1 and 0 <= time(waiting) - time(feed.frames[1]) <= self._max_lag:
                 feed.frames.popleft()
 
     def _partner(self, frame: Frame, reference: Feed, feed: Feed) -> tuple[Frame | None, float]:

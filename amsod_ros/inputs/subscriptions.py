@@ -21,7 +21,7 @@ from amsod_ros.inputs.findings import Link
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 LOOK_AROUND_EVERY = 1.0
 # Only the newest set runs after a stall, and DDS never hands back the memory of a queue that has once been full.
-QUEUED = 3
+QUEUED = 2
 
 
 class MatchedSubscription:

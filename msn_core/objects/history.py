@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msn_core.objects.find import Found, find_objects
 from msn_core.objects.motion import SIDE, Flow, Motion, belies
 from msn_core.objects.options import Options
-from msn_core.objects.scene import Scene
+from msn_core.objects.scene import Glimpse, Scene
 from msn_core.objects.steady import Steadier
 from msn_core.objects.track import Step, Tracker
 from msn_core.sensors.registration import fixed_places
@@ -27,7 +27,7 @@ class Advance(NamedTuple):
 class History:
     def __init__(self) -> None:
         self._flow, self._steadier, self._tracker = Flow(), Steadier(), Tracker()
-        self._last: Scene | None = None
+        self._last: Glimpse | None = None
         self._tracked_with: Options | None = None  # None unless the last frame's objects were asked for.
         self.tracking = False  # Whether any frame's were.
 
@@ -35,11 +35,11 @@ class History:
         steady = scene.rig.hide_ignored(self._steadier(raw, step.motion, options.smoothing))  # Flow may lead there.
         if self._tracked_with != options:  # No change is then held back.
             step = step._replace(motion=Motion(step.motion.places))
-        self._last, self._tracked_with = scene, None
+        self._last, self._tracked_with = scene.glimpse, None
         return Advance(steady, partial(self._find, raw, steady, scene, step, options))
 
     def _find(self, raw: Array, steady: Array, scene: Scene, step: Step, options: Options) -> Found:
-        newest = scene is self._last
+        newest = scene.glimpse is self._last
         if newest:
             self._tracked_with, self.tracking = options, True
         return find_objects(raw, steady, scene, step, self._tracker if newest else Tracker(), options)
@@ -50,9 +50,8 @@ class History:
         if last is None:
             return Step(Motion.none(), USUAL_PERIOD)
         seconds = (0 if scene.stamp is None or last.stamp is None else scene.stamp - last.stamp) or USUAL_PERIOD
-        if (scene.rig.reference, scene.window) != (last.rig.reference, last.window):
-            new, old = scene.rig.pair(scene.rig.reference), last.rig.pair(last.rig.reference)
-            places = fixed_places(new._replace(camera=old.camera, size=old.size), SIDE)
+        if (scene.rig.reference, scene.window) != (last.reference, last.window):
+            places = fixed_places(scene.glimpse.pair._replace(camera=last.pair.camera, size=last.pair.size), SIDE)
             return Step(Motion.none() if places is None else Motion(places), USUAL_PERIOD, same_look=False)
         if seconds < 0:
             self._tracker.forget()

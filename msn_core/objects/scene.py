@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,12 +12,25 @@ from msn_core.objects.crop import Window
 from msn_core.objects.motion import SIDE, Change, Motion
 from msn_core.sensors.lens import Lens
 from msn_core.sensors.prepare import handling
-from msn_core.sensors.registration import ASSUMED_METRES, grid_rays
+from msn_core.sensors.registration import ASSUMED_METRES, Pair, grid_rays
 from msn_core.sensors.rig import Rig
 from msn_core.sensors.view import Array, shrink
 
 # Objects are found on a square grid of this side, whatever the network's.
 GRID = 224
+
+
+class Glimpse(NamedTuple):
+    """What the next frame needs of a scene. It lets the cameras' full-size pictures go."""
+
+    reference: str
+    pair: Pair  # Of the reference with itself.
+    window: Window
+    stamp: float | None
+    pose: Array | None
+    lens: Lens | None
+    others: Mapping[str, Array]
+    thumbnails: Mapping[str, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,19 +52,21 @@ class Scene:
     pose: Array | None = None
     others: Mapping[str, Array] = field(default_factory=dict)
 
-    def changes_since(self, last: "Scene") -> list[Change]:
-        """For each camera that has a new frame, the reference first."""
-        names = [name for name, picture in self.others.items() if picture is not last.others.get(name, picture)]
-        return [Change(self._thumbnails[name], last._thumbnails[name]) for name in (self.rig.reference, *names)]
-
     @cached_property
-    def _thumbnails(self) -> dict[str, Array]:
-        thumbnails = {self.rig.reference: shrink(self.picture, SIDE)}
+    def glimpse(self) -> Glimpse:
+        reference = self.rig.reference
+        thumbnails = {reference: shrink(self.picture, SIDE)}
         for name, picture in self.others.items():
             small = shrink(picture, SIDE)
             # Depth's last channel is its relief, which is mostly noise here.
             thumbnails[name] = small.take((0, 0, 0), 2) if handling(self.rig.kinds[name]).measures else small
-        return thumbnails
+        pair = self.rig.pair(reference)
+        return Glimpse(reference, pair, self.window, self.stamp, self.pose, self.lens, self.others, thumbnails)
+
+    def changes_since(self, last: Glimpse) -> list[Change]:
+        """For each camera that has a new frame, the reference first."""
+        names = [name for name, picture in self.others.items() if picture is not last.others.get(name, picture)]
+        return [Change(self.glimpse.thumbnails[name], last.thumbnails[name]) for name in (self.rig.reference, *names)]
 
     @property
     def colours(self) -> Array:
@@ -72,7 +88,7 @@ class Scene:
         lens = self.lens
         return float(np.sqrt(lens.width * lens.height / (lens.fx * lens.fy)) if lens else 1) / GRID
 
-    def motion_since(self, last: "Scene") -> Motion | None:
+    def motion_since(self, last: Glimpse) -> Motion | None:
         """How the picture must have moved, if both poses are known and only the camera has moved."""
         if self.pose is None or last.pose is None or not (self.lens and last.lens):
             return None
@@ -82,7 +98,7 @@ class Scene:
         metres = cv2.resize(metres, (SIDE // 2,) * 2, interpolation=cv2.INTER_NEAREST_EXACT)
         metres[metres == 0] = metres[metres > 0].mean() if metres.any() else ASSUMED_METRES
         points = grid_rays(self.lens, len(metres)) * metres.reshape(-1, 1)
-        points = cv2.transform(points[None], (last._from_fixed @ self.pose)[:3])[0]
+        points = cv2.transform(points[None], np.linalg.solve(last.pose, self.pose)[:3])[0]
         return Motion(last.lens.project(points).reshape(*metres.shape, 2))
 
     def project(self, position: Array) -> Array:

@@ -39,7 +39,9 @@ def to_metres(depth: Array) -> Array:
 
 def rescale(depth: Array, metres: float) -> Array:
     """As float32 metres, given the metres in each unit. Holes stay holes, and infinities keep their meaning."""
-    return np.where(depth == 65535, 0, depth).astype(np.float32, copy=False) * np.float32(metres)
+    scaled: Array = np.multiply(depth, np.float32(metres), dtype=np.float32)
+    scaled[depth == 65535] = 0
+    return scaled
 
 
 def measurements(depth: Array) -> Array:

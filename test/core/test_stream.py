@@ -1,6 +1,7 @@
 """One rig's frames through a model that other rigs share."""
 
 import ctypes
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -108,3 +109,12 @@ def test_a_change_of_model_leaves_a_homography_lined_up(predictor, eager):
     result = stream.process(*scene)
     assert result.encoded == ("depth", "thermal")
     assert scenes.centre_of(result.rig.view("thermal", 160).pixels[..., 0]) == pytest.approx((102, 59.5), abs=1.5)
+
+
+def test_a_stream_keeps_no_full_size_picture_once_its_result_is_dropped(eager):
+    stream, given = eager.stream(), []
+    for pictures, _ in film(0.4, frames=2):
+        assert stream(**pictures).objects
+        given += map(weakref.ref, pictures.values())
+    del pictures
+    assert [picture() is None for picture in given] == [True] * 6

@@ -208,7 +208,7 @@ def test_only_an_early_cameras_frames_are_held_and_only_for_the_lag(early, late,
     sets = run(frames(early, 30), frames(late, 30, delay=delay), watch=watch)
     assert share(sets, "rgb,depth", before=3.5) == 1
     assert max(counts[early] for counts in held[90:]) <= 30 * delay + 3
-    assert max(counts[late] for counts in held[90:]) == 2
+    assert max(counts[late] for counts in held[90:]) == 1
 
 
 def test_an_early_camera_never_spans_a_jump_and_is_paired_from_the_start_of_a_loop():
