@@ -70,17 +70,25 @@ class Lens:
         across, down = size[0] / self.width, size[1] / self.height
         return self.fx * across, self.fy * down, (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
 
+    def sees_as(self, other: "Lens") -> bool:
+        """Whether the two are one lens, perhaps at two resolutions."""
+        alike = (self.model, self.distortion) == (other.model, other.distortion)
+        return alike and math.dist(self.at((1, 1)), other.at((1, 1))) < 1e-6
+
     def rays(self, places: Array) -> Array:
         """The direction (x, y, 1) in the optical frame that each of N x 2 places looks along."""
-        flat: Array = (places * (self.width, self.height) - 0.5 - (self.cx, self.cy)) / (self.fx, self.fy)
-        if len(flat) and self._distorts:
-            arguments = flat[:, None].astype(np.float64), np.eye(3), np.array(self.distortion)
+        if not len(places):
+            return np.empty((0, 3), np.float32)
+        rays = cv2.transform(places.astype(np.float32, copy=False)[None], np.linalg.inv(_to_places(self)))[0]
+        if self._distorts:
+            arguments = rays[:, None, :2].astype(np.float64), np.eye(3), np.array(self.distortion)
             if self.model == "equidistant":
                 flat = cv2.fisheye.undistortPoints(*arguments)[:, 0]
             else:  # The default of five iterations leaves pixels of error on a wide lens.
                 undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 4's name, and 5's.
                 flat = undistort(*arguments, R=np.eye(3), P=np.eye(3), criteria=(cv2.TERM_CRITERIA_COUNT, 20, 0))[:, 0]
-        return np.column_stack([flat, np.ones(len(flat))]).astype(np.float32)
+            rays[:, :2] = flat
+        return rays
 
     def project(self, points: Array) -> Array:
         """The place of each of N x 3 points. Those that the lens cannot see land far outside the picture."""

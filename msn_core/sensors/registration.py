@@ -39,7 +39,7 @@ class Pair(NamedTuple):
         camera, reference = self.camera.lens, self.reference.lens
         if self.by_homography or not camera or not reference:
             return None
-        return None if camera == reference and self.camera.pose == self.reference.pose else (camera, reference)
+        return None if self.camera.pose == self.reference.pose and camera.sees_as(reference) else (camera, reference)
 
     @property
     def has_parallax(self) -> bool:
@@ -137,7 +137,7 @@ def grid(side: int) -> Array:
 
 @kept_while_used
 def grid_rays(lens: Lens, side: int) -> Array:
-    return lens.rays(grid(side))
+    return lens.rays(grid.__wrapped__(side))  # Or the grid would outlive the table.
 
 
 def _to_colour_pixels(camera: Placement, size: tuple[int, int], colour_size: tuple[int, int]) -> Array:
