@@ -80,12 +80,14 @@ class AmsodNode(LifecycleNode):
         return self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._reserve.unplug()
         outcome = try_loading(self._request)
         if isinstance(outcome, str):
             self.get_logger().error(outcome)
             return FAILURE
         self._adopt(outcome)
         self._stream, self._outputs = outcome.predictor.stream(), Publishers(self)
+        self._free_memory()
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -154,7 +156,10 @@ class AmsodNode(LifecycleNode):
                 self._model = replace(self._model, rates=(0.0, math.inf))  # Or a new rate would be tried for ever.
             elif still_wanted and isinstance(outcome, Model):
                 self._adopt(outcome)
+            del outcome  # It may be a model that is no longer wanted.
+            self._free_memory()
         if not self._model.serves(self._request) and not self._loading:
+            self._reserve.unplug()
             self._loading = BackgroundLoad(self._request, self._changed.trigger)
         self._reconfigure()
 
@@ -168,7 +173,6 @@ class AmsodNode(LifecycleNode):
         self._model, self._refusal = model, None
         if self._stream and not self._scheduler:
             self._stream.use(model.predictor)
-        self._free_memory()
         why = f": {model.reason}" if model.reason else ""
         self.get_logger().info(f"running {model.predictor.name} on {model.predictor.device}{why}")
 

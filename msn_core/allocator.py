@@ -9,7 +9,10 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _CREEP = 1 << 20
 # Long enough for a slow model's whole frame, whose memory would otherwise be handed back again and again.
 _SETTLING_CALLS = 10
+_GAP_SIZES = [1 << bits for bits in range(24, 14, -1)]
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+if _GLIBC:
+    _GLIBC.malloc.restype = _GLIBC.sbrk.restype = ctypes.c_void_p
 
 
 def keep_freed_memory(megabytes: int) -> None:
@@ -34,12 +37,30 @@ class Reserve:
     def __init__(self, megabytes: int) -> None:
         self._room, self._at_rest, self._needed = megabytes << 20, 0, 0
         self._calls_to_wait = 0
+        self._plugs: list[int] = []
 
     def rest(self) -> None:
-        """Hand back all that is free, and measure from here."""
-        if _GLIBC:
-            _GLIBC.malloc_trim(0)
-            self._at_rest = self._needed = _private_bytes()
+        """Hand back all that is free, and measure from here.
+
+        glibc puts a buffer in the gap that fits best, even one whose pages it has handed back. Frames of changing sizes
+        would creep through all the gaps that loading a model left, so those are plugged with blocks that are never
+        written, and so take no memory.
+        """
+        if not _GLIBC:
+            return
+        self.unplug()
+        _GLIBC.malloc_trim(0)
+        end = _GLIBC.sbrk(ctypes.c_ssize_t(0))
+        for size in _GAP_SIZES:
+            while (block := _GLIBC.malloc(ctypes.c_size_t(size))) and block + size < end:
+                self._plugs.append(block)
+            _GLIBC.free(ctypes.c_void_p(block))
+        self._at_rest = self._needed = _private_bytes()
+
+    def unplug(self) -> None:
+        """Let a model that is about to load use the gaps."""
+        while _GLIBC and self._plugs:
+            _GLIBC.free(ctypes.c_void_p(self._plugs.pop()))
 
     def trim(self) -> None:
         """Hand back what a pile of frames has left behind."""
@@ -49,8 +70,7 @@ class Reserve:
     def hold_level(self) -> None:
         """Call it several times a second.
 
-        glibc puts a buffer in the gap that fits best, even one whose pages it had handed back. So frames of changing
-        sizes creep through all the gaps that loading a model left. To tell that from need, hand back what is free,
+        Larger frames do not fit the gaps that smaller ones left. To tell such growth from need, hand back what is free,
         and see how much the work takes again.
         """
         if not _GLIBC:

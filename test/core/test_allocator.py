@@ -35,8 +35,24 @@ at_rest, most = psutil.Process().memory_info().rss, 0
 for size in sorted([*sizes] * 6):
     len(b"x" * (size - 100))
     most = max(most, psutil.Process().memory_info().rss - at_rest)
-    reserve.hold_level()
 print(most >> 20)
+"""
+
+LARGER = """
+import psutil
+from msn_core.allocator import Reserve, keep_freed_memory
+
+keep_freed_memory(32)
+reserve = Reserve(48)
+reserve.rest()
+at_rest = psutil.Process().memory_info().rss
+frames, between = zip(*[(b"x" * 1_000_000, b"x" * 40_000) for _ in range(20)])
+for _ in range(20):
+    reserve.hold_level()
+del frames
+frames = [b"x" * 2_000_000 for _ in range(10)]
+reserve.hold_level()
+print((psutil.Process().memory_info().rss - at_rest) >> 20)
 """
 
 THREADS = """
@@ -61,8 +77,12 @@ print((psutil.Process().memory_info().rss - at_rest) >> 20)
 pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators are left alone")
 
 
+def growth(program):
+    return int(subprocess.check_output([sys.executable, "-c", program], timeout=60))
+
+
 def test_threads_that_pile_up_frames_in_turn_need_the_memory_of_one():
-    assert int(subprocess.check_output([sys.executable, "-c", THREADS], timeout=60)) < 30
+    assert growth(THREADS) < 30
 
 
 def test_a_small_pile_of_frames_is_kept_for_reuse_and_a_large_one_is_handed_back():
@@ -71,9 +91,11 @@ def test_a_small_pile_of_frames_is_kept_for_reuse_and_a_large_one_is_handed_back
     assert large < 5
 
 
-def test_frames_of_changing_sizes_do_not_creep_through_the_gaps_in_the_heap():
-    def growth(program):
-        return int(subprocess.check_output([sys.executable, "-c", program], timeout=60))
+def test_larger_frames_take_the_place_of_smaller_ones():
+    assert growth(LARGER.replace("reserve.hold_level()", "pass")) > 35
+    assert growth(LARGER) < 23
 
-    assert growth(CREEP.replace("reserve.hold_level()", "")) > 30
+
+def test_frames_of_changing_sizes_do_not_creep_through_the_gaps_that_loading_left():
+    assert growth(CREEP.replace("reserve.rest()", "reserve.rest(); reserve.unplug()")) > 30
     assert growth(CREEP) < 8
