@@ -6,7 +6,8 @@ import platform
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_CREEP = 1 << 20
+# More than small objects add, which would otherwise cost a resting camera its memory.
+_CREEP = 2 << 20
 # Long enough for a slow model's whole frame, whose memory would otherwise be handed back again and again.
 _SETTLING_CALLS = 10
 _GAP_SIZES = [1 << bits for bits in range(24, 14, -1)]
