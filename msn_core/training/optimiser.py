@@ -55,6 +55,9 @@ def shrink_normalised_weights(backbones: nn.Module) -> None:
 
 
 def _peak_rate(name: str, is_weight: bool, recipe: Recipe, scales: list[float]) -> float:
+    # A batch norm fixes the size of what a head reads, so a sure answer must come from the head's own few weights.
+    if recipe.head_learning_rate and ".decoder.heads." in name:
+        return recipe.head_learning_rate
     if recipe.method == "paper":
         return recipe.backbone_learning_rate if ".backbones." in name else recipe.learning_rate
     if name.startswith("network.light.bridges"):  # They start from nothing, beside parts that are trained.

@@ -58,6 +58,8 @@ class Recipe(_Strict):
     weight_decay: NonNegativeFloat
     method: Literal["tuned", "paper"] = "tuned"
     optimiser: Literal["adamw", "muon"] = "adamw"
+    head_learning_rate: PositiveFloat | None = None
+    shorten_filters: bool = False
     batch_repeats: PositiveInt = 1
     iou_loss: bool = True
     modality_loss: NonNegativeFloat = 1

@@ -84,7 +84,7 @@ class Trainer:
         self.scales = scales = saved.scales if saved else level_scales(self.network)
         if not start:
             fit_projections(self.network, scales)
-        if recipe.method == "paper" and not (start or config.frozen_backbone):
+        if (recipe.shorten_filters or recipe.method == "paper") and not (start or config.frozen_backbone):
             shrink_normalised_weights(self.network.extractor.backbones)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         on_cpu = self.accelerator.device.type == "cpu"

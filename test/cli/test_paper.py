@@ -54,3 +54,17 @@ def test_long_filters_are_shortened_and_the_features_stay_the_same():
     shrink_normalised_weights(extractor.backbones)
     torch.testing.assert_close(extractor("depth", pixels, None, None), before, atol=0.01, rtol=0.01)
     assert max(float(weight.flatten(1).norm(dim=1).mean()) for weight in filters) <= 1
+
+
+def test_the_short_recipe_gives_surer_and_better_maps_than_with_one_rate_for_the_whole_decoder(drawn, tmp_path):
+    def error(name, *overrides):
+        recipe = load_recipe("paper-short", [*SMALL, "steps=100", "batch={rgb: 6}", *overrides])
+        trainer = Trainer(recipe, drawn, tmp_path / name, start=None, precision="fp32")
+        network = load_network(trainer.run(lambda *_: None, compiled=False, save_every=1e9))
+        scenes = Sampler(trainer.sources, [("rgb",)] * 8, recipe.model, seed=9, plain=True).batch(0)
+        batch = collate([as_tensors(scene) for scene in scenes], CAMERAS).on("cpu")
+        with torch.no_grad():
+            maps = resize(network(batch.cameras, batch.shared).maps[0], 64).sigmoid()
+        return float((maps - batch.masks).abs().mean())
+
+    assert error("own") < 0.7 * error("shared", "head_learning_rate=null")

@@ -13,4 +13,6 @@ batch: {rgb: 10, depth: 1, thermal: 1, "rgb,depth": 1, "rgb,thermal": 1, "depth,
 steps: 2300
 learning_rate: 0.0005
 backbone_learning_rate: 0.0002
+head_learning_rate: 0.02
+shorten_filters: true
 weight_decay: 0.05
