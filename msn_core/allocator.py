@@ -51,9 +51,9 @@ class Reserve:
             return
         self.unplug()
         _GLIBC.malloc_trim(0)
-        end = _GLIBC.sbrk(ctypes.c_ssize_t(0))
+        start, end = _heap_start(), _GLIBC.sbrk(ctypes.c_ssize_t(0))
         for size in _GAP_SIZES:
-            while (block := _GLIBC.malloc(ctypes.c_size_t(size))) and block + size < end:
+            while (block := _GLIBC.malloc(ctypes.c_size_t(size))) and start <= block < end - size:
                 self._plugs.append(block)
             _GLIBC.free(ctypes.c_void_p(block))
         self._at_rest = self._needed = _private_bytes()
@@ -82,6 +82,11 @@ class Reserve:
         elif _private_bytes() > self._needed + _CREEP:
             _GLIBC.malloc_trim(0)
             self._calls_to_wait = _SETTLING_CALLS
+
+
+def _heap_start() -> int:
+    """It is `start_brk` in proc(5). Blocks that glibc maps outside the heap may lie below it."""
+    return int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[44])
 
 
 def _private_bytes() -> int:

@@ -99,3 +99,19 @@ def test_larger_frames_take_the_place_of_smaller_ones():
 def test_frames_of_changing_sizes_do_not_creep_through_the_gaps_that_loading_left():
     assert growth(CREEP.replace("reserve.rest()", "reserve.rest(); reserve.unplug()")) > 30
     assert growth(CREEP) < 8
+
+
+@pytest.mark.parametrize("layout", [[], ["--addr-compat-layout"]])
+def test_resting_takes_no_memory_wherever_the_kernel_maps_large_blocks(layout):
+    program = """
+import psutil
+from msn_core.allocator import Reserve
+
+before = psutil.Process().memory_info().vms
+Reserve(48).rest()
+print((psutil.Process().memory_info().vms - before) >> 20)
+"""
+    laid_out = ["setarch", platform.machine(), *layout]
+    if subprocess.call([*laid_out, "true"]):
+        pytest.skip("this container does not let a process choose its memory layout")
+    assert int(subprocess.check_output([*laid_out, sys.executable, "-c", program], timeout=60)) < 20
