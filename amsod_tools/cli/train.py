@@ -42,6 +42,7 @@ def train(
     """Train a model into OUTPUT/model.safetensors. Run it under torchrun for several processes."""
     from msn_core.evaluation.scoring import validation_accuracy
     from msn_core.training.recipe import load_recipe
+    from msn_core.training.stages import runs_left
     from msn_core.training.trainer import Trainer
 
     deadline = math.inf if minutes is None else time.monotonic() + 60 * minutes
@@ -50,19 +51,27 @@ def train(
     plan = load_recipe(recipe, [*architecture, *(overrides or ()), *([f"steps={steps}"] if steps else ())])
     if not plan.turns:  # The other variants would not be trained, and would drift.
         plan = plan.model_copy(update={"model": replace(plan.model, variants={})})
-    trainer = Trainer(plan, data, output, start=first, precision=precision.value)
-    if minutes is not None and trainer.accelerator.num_processes > 1:
-        raise InputError("--minutes is for one process, because several must agree on their steps; use --steps")
-    leads = trainer.accelerator.is_main_process
-    if leads:
-        scenes = sum(len(source.data.scenes) for source in trainer.sources)
-        print(f"training on {scenes} scenes, on {trainer.accelerator.device}, from step {trainer.step}", flush=True)
-    with ProgressBar() as progress:
-        try:
-            report = progress if leads else lambda *_: None
-            checkpoint = trainer.run(report, compiled=compiled, save_every=save_every, deadline=deadline)
-        except SafetensorError as error:  # It is not an OSError, even for a full disk.
-            raise ModelError(f"cannot write to or read {output} ({error}); the last checkpoint is kept") from None
+    if minutes is not None and plan.stages and not first:
+        raise InputError("--minutes cannot be shared among a recipe's stages; set their steps, or --set stages=[]")
+    for run in runs_left(plan, output, first):
+        trainer = Trainer(run.recipe, data, run.folder, start=run.start, precision=precision.value)
+        if minutes is not None and trainer.accelerator.num_processes > 1:
+            raise InputError("--minutes is for one process, because several must agree on their steps; use --steps")
+        leads = trainer.accelerator.is_main_process
+        if leads:
+            scenes = sum(len(source.data.scenes) for source in trainer.sources)
+            stage = "" if run.folder == output else f" {run.folder.name}"
+            where = f"on {trainer.accelerator.device}, from step {trainer.step}"
+            print(f"training{stage} on {scenes} scenes, {where}", flush=True)
+        with ProgressBar() as progress:
+            try:
+                report = progress if leads else lambda *_: None
+                checkpoint = trainer.run(report, compiled=compiled, save_every=save_every, deadline=deadline)
+            except SafetensorError as error:  # It is not an OSError, even for a full disk.
+                raise ModelError(f"cannot write to or read {output} ({error}); the last checkpoint is kept") from None
+        if run.folder != output:
+            del trainer  # Or its pictures and network would stay in memory beside the next one's.
+    trainer.accelerator.end_training()
     if leads:
         # Not the sets that a model labelled, which would only measure agreement with that model.
         labelled = [source.data.folder for source in trainer.sources if source.data.labels == "GT"]

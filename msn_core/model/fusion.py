@@ -40,10 +40,13 @@ class _Fusion(nn.Module):
     def grid(self) -> int:
         return self.config.grids[self.level]
 
-    def project(self, features: Tensor, coverage: Tensor | None) -> Projected:
-        """Eq. 11, for one camera."""
+    def project(self, features: Tensor, coverage: Tensor | None, alone: int = 0) -> Projected:
+        """Eq. 11, for one camera. Its first `alone` pictures will meet no other camera, so they get no `key_query`."""
         features = resize(features, min(self.grid, int(features.shape[-1])))
-        weighing = self._weighing(features, coverage)
+        if alone:
+            weighing = self._weighing(features[alone:], None if coverage is None else coverage[alone:])
+        else:
+            weighing = self._weighing(features, coverage)
         if coverage is not None:
             coverage = resize(resize(coverage, self.config.grids[0]), self.grid)  # Engines hand over only the finest.
         return Projected(resize(self.value(features), self.grid), weighing, coverage)

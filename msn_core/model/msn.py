@@ -52,7 +52,12 @@ class MSN(nn.Module):
                 backbone.fit_positions(config)
 
     def encode(
-        self, modality: str, pixels: Tensor, coverage: Tensor | None = None, tokens: Tensor | None = None
+        self,
+        modality: str,
+        pixels: Tensor,
+        coverage: Tensor | None = None,
+        tokens: Tensor | None = None,
+        alone: int = 0,
     ) -> tuple[list[Projected], Tensor]:
         """The half that depends on one camera alone: its five levels, and its modality logits."""
         if self.light and modality in self.config.light_cameras:
@@ -60,7 +65,7 @@ class MSN(nn.Module):
         else:
             levels = self.extractor(modality, pixels, coverage, tokens)
         projected = [
-            fusion.project(features, coverage)  # type: ignore[operator]
+            fusion.project(features, coverage, alone)  # type: ignore[operator]
             for fusion, features in zip(self.fusions, levels, strict=True)
         ]
         return projected, self.extractor.classify(levels[-1], coverage)
@@ -75,7 +80,8 @@ class MSN(nn.Module):
         """For a batch whose scenes may each have other cameras, `shared` of them several."""
         encoded, modality_logits = [], {}
         for modality, batch in cameras.items():
-            levels, modality_logits[modality] = self.encode(modality, batch.pixels, batch.coverage, batch.tokens)
+            own = len(batch.pixels) - len(batch.rows)
+            levels, modality_logits[modality] = self.encode(modality, batch.pixels, batch.coverage, batch.tokens, own)
             encoded.append([_split(level, batch.rows, shared) for level in levels])
         present = torch.cat(
             [_spread(torch.ones_like(one.rows)[:, None], one.rows, shared) for one in cameras.values()], 1
@@ -93,7 +99,7 @@ def _split(level: Projected, rows: Tensor, shared: int) -> tuple[Tensor, Project
     own = len(level.value) - len(rows)
     alone, value = level.value.split([own, len(rows)])
     coverage = None if level.coverage is None else _spread(level.coverage[own:], rows, shared)
-    return alone, Projected(_spread(value, rows, shared), _spread(level.key_query[own:], rows, shared), coverage)
+    return alone, Projected(_spread(value, rows, shared), _spread(level.key_query, rows, shared), coverage)
 
 
 def _spread(values: Tensor, rows: Tensor, scenes: int) -> Tensor:

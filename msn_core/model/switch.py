@@ -4,6 +4,7 @@ import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
+from msn_core.errors import InputError
 from msn_core.model.backbones import ConvBackbone, VitBackbone
 from msn_core.model.config import ModelConfig
 from msn_core.model.layers import conv_block, covered_mean
@@ -47,6 +48,15 @@ class SwitchExtractor(nn.Module):
         self.register_buffer("indicators", indicators[:, :, None, None], persistent=False)
         self.register_buffer("mean", 255 * torch.tensor(IMAGENET_DEFAULT_MEAN), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(IMAGENET_DEFAULT_STD), persistent=False)
+
+    def fix_levels(self, count: int) -> None:
+        """Keep the finest levels and their gates from training, which spares their backward pass."""
+        if count and self.config.frozen_backbone:
+            raise InputError(f"fixed_levels is for a convolutional backbone, not {self.config.backbone}")
+        self.gates[:count].requires_grad_(False)
+        for backbone in self.backbones:
+            if isinstance(backbone, ConvBackbone):
+                backbone.stages[:count].requires_grad_(False)
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """B x H x W x 3 bytes to the backbone's input."""

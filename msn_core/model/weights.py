@@ -24,8 +24,7 @@ def own_tensors(network: MSN, *, half: bool = False) -> dict[str, Array]:
     """Everything but a frozen backbone. `half` rounds the weights to fp16, but not the norms, which can overflow it."""
     return {
         name: (value.half() if half and value.ndim > 1 else value).cpu().contiguous().numpy()
-        for name, value in network.state_dict().items()
-        if ".frozen." not in name
+        for name, value in _own(network).items()
     }
 
 
@@ -45,14 +44,26 @@ def load_ranges(path: Path) -> dict[str, Tensor]:
 
 
 def load_own_tensors(network: MSN, path: Path, *, growing: bool = False) -> None:
-    """`growing` allows other sizes, fusion, context blocks, tuned blocks and light backbone than the file has."""
+    """`growing` allows a wider decoder, and other sizes, fusion, context blocks, tuned blocks and light backbone."""
     tensors = {name: value for name, value in load_file(path).items() if not name.startswith(RANGES)}
     tensors = _grown(tensors, network) if growing else tensors
-    if {n: tuple(t.shape) for n, t in tensors.items()} != {n: t.shape for n, t in own_tensors(network).items()}:
+    if not _fit(tensors, network):
         raise ModelError(f"the weights in {path} do not fit the model's config")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise ModelError(f"the weights in {path} are not all finite; train it again with a lower learning rate")
     network.load_state_dict(tensors, strict=False)
+
+
+def can_grow(network: MSN, into: MSN) -> bool:
+    return _fit(_grown(_own(network), into), into)
+
+
+def _fit(tensors: dict[str, Tensor], network: MSN) -> bool:
+    return {n: t.shape for n, t in tensors.items()} == {n: t.shape for n, t in _own(network).items()}
+
+
+def _own(network: MSN) -> dict[str, Tensor]:
+    return {name: value for name, value in network.state_dict().items() if ".frozen." not in name}
 
 
 def _grown(tensors: dict[str, Tensor], network: MSN) -> dict[str, Tensor]:
@@ -68,7 +79,20 @@ def _grown(tensors: dict[str, Tensor], network: MSN) -> dict[str, Tensor]:
     if _POSITIONS in tensors and _POSITIONS in fresh:
         grid = math.isqrt(fresh[_POSITIONS].shape[1])
         tensors[_POSITIONS] = resample_abs_pos_embed(tensors[_POSITIONS].float(), [grid, grid], num_prefix_tokens=0)
+    for name, wide in network.state_dict().items():
+        if name in tensors and name.startswith(("decoder.blocks.", "decoder.heads.")):
+            tensors[name] = _widened(tensors[name], wide)
     return tensors
+
+
+def _widened(narrow: Tensor, fresh: Tensor) -> Tensor:
+    """The added channels start fresh. The others give them no weight at first, so the maps stay the same."""
+    if not narrow.ndim or any(have > room for have, room in zip(narrow.shape, fresh.shape, strict=True)):
+        return narrow
+    wide = fresh.clone()
+    wide[: len(narrow)] = 0
+    wide[tuple(map(slice, narrow.shape))] = narrow
+    return wide
 
 
 def start_light_backbone(network: MSN, donor: Checkpoint) -> None:

@@ -129,15 +129,17 @@ def _pick(depth: Array, places: Array) -> Array:
     return cv2.remap(depth, pixels, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
 
 
-@lru_cache(maxsize=8)
-def grid(side: int) -> Array:
+def _cell_centres(side: int) -> Array:
     """The centres of a square grid's cells, row by row, as (x, y) fractions of the picture."""
     return np.ascontiguousarray((np.indices((side, side), np.float32)[::-1].reshape(2, -1).T + 0.5) / side)
 
 
+grid = lru_cache(maxsize=8)(_cell_centres)
+
+
 @kept_while_used
 def grid_rays(lens: Lens, side: int) -> Array:
-    return lens.rays(grid.__wrapped__(side))  # Or the grid would outlive the table.
+    return lens.rays(_cell_centres(side))  # A cached grid would outlive the table.
 
 
 def _to_colour_pixels(camera: Placement, size: tuple[int, int], colour_size: tuple[int, int]) -> Array:

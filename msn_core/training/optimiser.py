@@ -16,6 +16,8 @@ DECAY_SHARE = 0.6
 # At the full rate the gates saturate within a few hundred steps, and then shut channels for good.
 GATE_RATE = 0.1
 BRIDGE_RATE = 3
+# The paper's training set (Table I). Counted in passes over a small set, its rate would die before much was learnt.
+LEAST_EPOCH = 11533
 
 
 @torch.no_grad()
@@ -87,10 +89,10 @@ def make_optimiser(objective: nn.Module, recipe: Recipe, scales: list[float]) ->
     return torch.optim.AdamW(options, betas=(0.9, 0.99), fused=True)
 
 
-def rate_factor(recipe: Recipe, step: int, steps_per_epoch: float) -> float:
-    """The share of the peak learning rate to use at a step."""
+def rate_factor(recipe: Recipe, step: int, scenes: int, scenes_per_step: int) -> float:
+    """The share of the peak learning rate to use at a step, in a run over this many scenes."""
     if recipe.method == "paper":
-        return 0.8 ** (step / steps_per_epoch // 20)
+        return 0.8 ** (step * scenes_per_step // max(scenes, LEAST_EPOCH) // 20)
     # Level until the last part of the run, so that `steps` can be changed when resuming before then.
     if step < recipe.light_steps:
         return min((step + 1) / WARM_UP_STEPS, 1.0)

@@ -20,7 +20,7 @@ from safetensors import SafetensorError, safe_open
 
 from msn_core.errors import InputError
 from msn_core.modalities import Subset, parse_subset
-from msn_core.model.config import ModelConfig
+from msn_core.model.config import LEVELS, ModelConfig
 from msn_core.training import RECIPES
 
 STATE = "state.safetensors"
@@ -60,6 +60,9 @@ class Recipe(_Strict):
     optimiser: Literal["adamw", "muon"] = "adamw"
     head_learning_rate: PositiveFloat | None = None
     shorten_filters: bool = False
+    fixed_levels: int = Field(0, ge=0, le=LEVELS)
+    fixed_statistics: bool = False
+    stages: list[dict[str, Any]] = []
     batch_repeats: PositiveInt = 1
     iou_loss: bool = True
     modality_loss: NonNegativeFloat = 1
@@ -103,10 +106,29 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     try:
         fields = yaml.safe_load(path.read_bytes()) if path.is_file() else read_saved(path / STATE).fields
         for override in overrides:
-            _override(fields, override)
-        recipe = Recipe.model_validate(fields)
+            key, equals, value = override.partition("=")
+            if not (equals and _change(fields, key.strip(), yaml.safe_load(value))):
+                raise InputError(f"cannot set '{override}'; write it as steps=500 or model.fusion=mean")
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    return _checked(fields, str(path))
+
+
+def stages_of(recipe: Recipe) -> list[Recipe]:
+    """The runs that come before the recipe's own, in order."""
+    stages = []
+    for number, changes in enumerate(recipe.stages, 1):
+        fields: dict[str, Any] = recipe.model_dump(mode="json") | {"stages": []}
+        for key, value in changes.items():
+            if not _change(fields, key, value):
+                raise InputError(f"stage {number}: a recipe has no field '{key}'")
+        stages.append(_checked(fields, f"stage {number}"))
+    return stages
+
+
+def _checked(fields: Any, path: str) -> Recipe:
+    try:
+        recipe = Recipe.model_validate(fields)
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, found['loc'])) or 'the file'}: {found['msg']}" for found in error.errors())
         raise InputError(f"{path}: {'; '.join(problems)}") from None
@@ -140,11 +162,11 @@ def read_saved(state: Path) -> Saved:
         raise InputError(f"{state} {problem}; start a new run --from the model beside it") from None
 
 
-def _override(fields: Any, override: str) -> None:
-    key, equals, value = override.partition("=")
-    *parents, leaf = key.strip().split(".")
+def _change(fields: Any, key: str, value: Any) -> bool:
+    """Set a field such as `model.fusion`, and say whether there was a place for it."""
+    *parents, leaf = key.split(".")
     for parent in parents:
         fields = fields.get(parent) if isinstance(fields, dict) else None
-    if not equals or not isinstance(fields, dict):
-        raise InputError(f"cannot set '{override}'; write it as steps=500 or model.fusion=mean")
-    fields[leaf] = yaml.safe_load(value)
+    if isinstance(fields, dict):
+        fields[leaf] = value
+    return isinstance(fields, dict)

@@ -86,6 +86,7 @@ class Trainer:
             fit_projections(self.network, scales)
         if (recipe.shorten_filters or recipe.method == "paper") and not (start or config.frozen_backbone):
             shrink_normalised_weights(self.network.extractor.backbones)
+        self.network.extractor.fix_levels(recipe.fixed_levels)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         on_cpu = self.accelerator.device.type == "cpu"
         self._stepping = muon_in_fp32 if on_cpu and precision == "fp32" else nullcontext
@@ -120,11 +121,12 @@ class Trainer:
             # cannot do. So the decoder's norms keep their fixed ones.
             self.network.decoder.eval()
         if recipe.turns:  # Likewise, each size would have statistics of its own.
-            for part in (self.network.extractor, self.network.decoder):
-                part.eval()
+            self.network.decoder.eval()
+        if recipe.turns or recipe.fixed_statistics:
+            self.network.extractor.eval()
         objective, optimiser = accelerator.prepare(objective, self.optimiser)
         scenes_per_step = len(recipe.slots) * accelerator.num_processes
-        steps_per_epoch = sum(len(source.data.scenes) for source in self.sources) / scenes_per_step
+        scenes = sum(len(source.data.scenes) for source in self.sources)
         board = SummaryWriter(self.out, purge_step=self.step + 1) if accelerator.is_main_process else None
         saved_at, recent = time.monotonic(), None
         planned, began = recipe.steps, (self.step, saved_at)
@@ -139,7 +141,7 @@ class Trainer:
                 with accelerator.autocast():
                     batch = self.teacher.teach(batch, hash((recipe.seed, self.step, accelerator.process_index)))
             for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * rate_factor(recipe, self.step, steps_per_epoch)
+                group["lr"] = group["peak"] * rate_factor(recipe, self.step, scenes, scenes_per_step)
             loss = objective(batch)
             accelerator.backward(loss)
             if not math.isfinite(latest := loss.item()):
@@ -166,7 +168,7 @@ class Trainer:
             self._write_model({})
             if recipe.model.frozen_backbone:
                 self._write_model(self._int8_ranges())
-        accelerator.end_training()
+        accelerator.wait_for_everyone()
         return self._checkpoint()
 
     def _save_state(self) -> None:

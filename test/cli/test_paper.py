@@ -10,7 +10,7 @@ from msn_core.model.layers import resize
 from msn_core.model.msn import MSN
 from msn_core.model.weights import load_network
 from msn_core.training.batches import as_tensors, collate
-from msn_core.training.optimiser import shrink_normalised_weights
+from msn_core.training.optimiser import rate_factor, shrink_normalised_weights
 from msn_core.training.recipe import load_recipe
 from msn_core.training.trainer import Trainer
 
@@ -21,18 +21,29 @@ SMALL = [
     "model.decoder_widths=[8, 8, 8, 8]",
     "pretrained=false",
 ]
+UNSTAGED = ["stages=[]", "turns=[]", "learning_rate=0.0005", "backbone_learning_rate=0.0002", "shorten_filters=true"]
+
+
+def batch_of(subset, trainer):
+    scenes = Sampler(trainer.sources, [subset] * 8, trainer.recipe.model, seed=9, plain=True).batch(0)
+    return collate([as_tensors(scene) for scene in scenes], CAMERAS).on("cpu")
+
+
+def test_the_papers_rate_falls_every_twenty_epochs_and_no_sooner_on_a_small_set():
+    recipe = load_recipe("paper")
+    for scenes, first_fall in ((64, 28833), (11533, 28833), (40000, 100000)):
+        assert [rate_factor(recipe, step, scenes, 8) for step in (first_fall - 1, first_fall)] == [1, 0.8]
 
 
 def test_every_subset_is_as_good_in_use_as_it_was_in_training(drawn, tmp_path, monkeypatch):
-    monkeypatch.setattr("msn_core.training.trainer.rate_factor", lambda _, step, __: min(1, (200 - step) / 100))
+    monkeypatch.setattr("msn_core.training.trainer.rate_factor", lambda _, step, *__: min(1, (200 - step) / 100))
     recipe = load_recipe("paper", [*SMALL, "steps=200", "learning_rate=0.01"])
     trainer = Trainer(recipe, drawn, tmp_path / "run", start=None, precision="fp32")
     checkpoint = trainer.run(lambda *_: None, compiled=False, save_every=1e9)
     used, training = load_network(checkpoint), load_network(checkpoint)
     training.extractor.train()
     for subset in subsets_of(CAMERAS):
-        scenes = Sampler(trainer.sources, [subset] * 8, recipe.model, seed=9, plain=True).batch(0)
-        batch = collate([as_tensors(scene) for scene in scenes], CAMERAS).on("cpu")
+        batch = batch_of(subset, trainer)
         with torch.no_grad():
             masks = [resize(one(batch.cameras, batch.shared).maps[0], 64) > 0 for one in (used, training)]
         truth = batch.masks > 0.5
@@ -56,15 +67,14 @@ def test_long_filters_are_shortened_and_the_features_stay_the_same():
     assert max(float(weight.flatten(1).norm(dim=1).mean()) for weight in filters) <= 1
 
 
-def test_the_short_recipe_gives_surer_and_better_maps_than_with_one_rate_for_the_whole_decoder(drawn, tmp_path):
+def test_a_rate_for_the_heads_gives_surer_and_better_maps_than_one_rate_for_the_whole_decoder(drawn, tmp_path):
     def error(name, *overrides):
-        recipe = load_recipe("paper-short", [*SMALL, "steps=100", "batch={rgb: 6}", *overrides])
+        recipe = load_recipe("paper-short", [*SMALL, *UNSTAGED, "steps=100", "batch={rgb: 6}", *overrides])
         trainer = Trainer(recipe, drawn, tmp_path / name, start=None, precision="fp32")
         network = load_network(trainer.run(lambda *_: None, compiled=False, save_every=1e9))
-        scenes = Sampler(trainer.sources, [("rgb",)] * 8, recipe.model, seed=9, plain=True).batch(0)
-        batch = collate([as_tensors(scene) for scene in scenes], CAMERAS).on("cpu")
+        batch = batch_of(("rgb",), trainer)
         with torch.no_grad():
             maps = resize(network(batch.cameras, batch.shared).maps[0], 64).sigmoid()
         return float((maps - batch.masks).abs().mean())
 
-    assert error("own") < 0.7 * error("shared", "head_learning_rate=null")
+    assert error("own", "head_learning_rate=0.02") < 0.7 * error("shared")
