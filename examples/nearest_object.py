@@ -3,12 +3,10 @@
 Run it beside amsod with `python3 examples/nearest_object.py`. It needs only rclpy and ROS's common messages.
 """
 
-import contextlib
 import math
 
 import rclpy
 from geometry_msgs.msg import PoseStamped
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -37,5 +35,10 @@ class NearestObject(Node):
 
 if __name__ == "__main__":
     rclpy.init()
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+    try:
         rclpy.spin(NearestObject())
+    except KeyboardInterrupt:
+        pass
+    except Exception:
+        if rclpy.ok():  # A signal shuts ROS down at any moment, and whichever call is then under way fails.
+            raise
