@@ -21,6 +21,11 @@ class CameraBatch(NamedTuple):
     coverage: Tensor | None = None  # n x 1 x H x W, from 0 (unseen) to 1
     tokens: Tensor | None = None  # a frozen backbone's stored output
 
+    @property
+    def alone(self) -> int:
+        """How many of its scenes no other camera sees."""
+        return len(self.pixels) - len(self.rows)
+
 
 class Outputs(NamedTuple):
     """Their scenes are each camera's own in turn, and then the shared ones. Levels come finest first."""
@@ -80,9 +85,10 @@ class MSN(nn.Module):
         """For a batch whose scenes may each have other cameras, `shared` of them several."""
         encoded, modality_logits = [], {}
         for modality, batch in cameras.items():
-            own = len(batch.pixels) - len(batch.rows)
-            levels, modality_logits[modality] = self.encode(modality, batch.pixels, batch.coverage, batch.tokens, own)
-            encoded.append([_split(level, batch.rows, shared) for level in levels])
+            levels, modality_logits[modality] = self.encode(
+                modality, batch.pixels, batch.coverage, batch.tokens, batch.alone
+            )
+            encoded.append([_split(level, batch, shared) for level in levels])
         present = torch.cat(
             [_spread(torch.ones_like(one.rows)[:, None], one.rows, shared) for one in cameras.values()], 1
         )
@@ -94,9 +100,9 @@ class MSN(nn.Module):
         return Outputs(self.decoder(fused), fused, modality_logits)
 
 
-def _split(level: Projected, rows: Tensor, shared: int) -> tuple[Tensor, Projected]:
+def _split(level: Projected, batch: CameraBatch, shared: int) -> tuple[Tensor, Projected]:
     """The values of a camera's own scenes, which need no fusion (Eq. 9), and its part in the shared ones."""
-    own = len(level.value) - len(rows)
+    own, rows = batch.alone, batch.rows
     alone, value = level.value.split([own, len(rows)])
     coverage = None if level.coverage is None else _spread(level.coverage[own:], rows, shared)
     return alone, Projected(_spread(value, rows, shared), _spread(level.key_query, rows, shared), coverage)

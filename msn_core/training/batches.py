@@ -33,7 +33,7 @@ class Batch(NamedTuple):
         """Where the scenes that only this camera sees lie among the masks."""
         start = 0
         for name, camera in self.cameras.items():
-            stop = start + len(camera.pixels) - len(camera.rows)
+            stop = start + camera.alone
             if name == modality:
                 return slice(start, stop)
             start = stop
