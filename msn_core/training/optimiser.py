@@ -18,6 +18,7 @@ GATE_RATE = 0.1
 BRIDGE_RATE = 3
 # The paper's training set (Table I). Counted in passes over a small set, its rate would die before much was learnt.
 LEAST_EPOCH = 11533
+BACKGROUND_LOGIT = -3.0
 
 
 @torch.no_grad()
@@ -54,6 +55,17 @@ def shrink_normalised_weights(backbones: nn.Module) -> None:
         elif isinstance(layer, nn.BatchNorm2d) and layer.running_mean is not None and layer.running_var is not None:
             layer.running_mean /= length
             layer.running_var /= length**2
+
+
+@torch.no_grad()
+def start_at_background(network: MSN) -> None:
+    """Let fresh maps say that little is salient.
+
+    Otherwise a head can mark objects merely by having no votes against them. The channels that vote for them may then
+    die, and no object scores more than the head's bias.
+    """
+    for head in network.decoder.heads:
+        head.bias.fill_(BACKGROUND_LOGIT)
 
 
 def _peak_rate(name: str, is_weight: bool, recipe: Recipe, scales: list[float]) -> float:
@@ -98,3 +110,12 @@ def rate_factor(recipe: Recipe, step: int, scenes: int, scenes_per_step: int) ->
         return min((step + 1) / WARM_UP_STEPS, 1.0)
     step, steps = step - recipe.light_steps, recipe.steps - recipe.light_steps
     return min((step + 1) / WARM_UP_STEPS, 1.0, (1 - step / steps) / DECAY_SHARE)
+
+
+def settling(recipe: Recipe, step: int) -> bool:
+    """Whether the decoder's batch norms have stopped using each batch's statistics by this step.
+
+    With one subset in a batch, those take out the subset's own offset, which inference cannot do. But a decoder that
+    never has them learns several times more slowly. So it learns with them, and settles without.
+    """
+    return recipe.method == "paper" and step >= (1 - recipe.settling_share) * recipe.steps

@@ -62,6 +62,7 @@ class Recipe(_Strict):
     shorten_filters: bool = False
     fixed_levels: int = Field(0, ge=0, le=LEVELS)
     fixed_statistics: bool = False
+    settling_share: float = Field(0.2, ge=0, le=1)
     stages: list[dict[str, Any]] = []
     batch_repeats: PositiveInt = 1
     iou_loss: bool = True

@@ -36,7 +36,9 @@ from msn_core.training.optimiser import (
     level_scales,
     make_optimiser,
     rate_factor,
+    settling,
     shrink_normalised_weights,
+    start_at_background,
 )
 from msn_core.training.recipe import STATE, Recipe, Saved
 from msn_core.training.sources import find_sources, fingerprint
@@ -86,6 +88,8 @@ class Trainer:
             fit_projections(self.network, scales)
         if (recipe.shorten_filters or recipe.method == "paper") and not (start or config.frozen_backbone):
             shrink_normalised_weights(self.network.extractor.backbones)
+        if recipe.method == "paper" and not start:
+            start_at_background(self.network)
         self.network.extractor.fix_levels(recipe.fixed_levels)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         on_cpu = self.accelerator.device.type == "cpu"
@@ -116,11 +120,7 @@ class Trainer:
         if compiled:
             _compile(objective, recipe)
         objective.train()
-        if recipe.method == "paper":
-            # With one subset in a batch, batch statistics would take out each subset's own offset, which inference
-            # cannot do. So the decoder's norms keep their fixed ones.
-            self.network.decoder.eval()
-        if recipe.turns:  # Likewise, each size would have statistics of its own.
+        if recipe.turns:  # Or each size would have statistics of its own.
             self.network.decoder.eval()
         if recipe.turns or recipe.fixed_statistics:
             self.network.extractor.eval()
@@ -142,6 +142,8 @@ class Trainer:
                     batch = self.teacher.teach(batch, hash((recipe.seed, self.step, accelerator.process_index)))
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * rate_factor(recipe, self.step, scenes, scenes_per_step)
+            if self.network.decoder.training and settling(recipe, self.step):
+                self.network.decoder.eval()
             loss = objective(batch)
             accelerator.backward(loss)
             if not math.isfinite(latest := loss.item()):

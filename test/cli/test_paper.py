@@ -1,6 +1,7 @@
 """The paper's way of training, on a network small enough for a test."""
 
 import numpy as np
+import pytest
 import torch
 from torch import nn
 
@@ -50,6 +51,29 @@ def test_every_subset_is_as_good_in_use_as_it_was_in_training(drawn, tmp_path, m
         overlaps = [float((mask & truth).sum() / (mask | truth).sum()) for mask in masks]
         assert min(overlaps) > 0.8, subset
         assert np.ptp(overlaps) < 0.03, subset
+
+
+def test_fresh_maps_start_at_background_and_trained_ones_are_left_as_they_are(drawn, tmp_path):
+    def biases(trainer):
+        return torch.cat([head.bias.detach() for head in trainer.network.decoder.heads])
+
+    recipe = load_recipe("paper", [*SMALL, "steps=3", "learning_rate=0.1"])
+    fresh = Trainer(recipe, drawn, tmp_path / "first", start=None, precision="fp32")
+    before = biases(fresh)
+    assert before.sigmoid().max() < 0.05
+    checkpoint = fresh.run(lambda *_: None, compiled=False, save_every=1e9)
+    assert not torch.equal(biases(fresh), before)
+    for folder, start in (("first", None), ("second", checkpoint)):
+        again = Trainer(recipe, drawn, tmp_path / folder, start=start, precision="fp32")
+        assert torch.equal(biases(again), biases(fresh))
+
+
+@pytest.mark.parametrize(("share", "learning"), [(0, 10), (0.2, 8), (1, 0)])
+def test_the_decoder_learns_with_batch_statistics_until_it_settles(drawn, tmp_path, share, learning):
+    recipe = load_recipe("paper", [*SMALL, "steps=10", f"settling_share={share}"])
+    trainer = Trainer(recipe, drawn, tmp_path / "run", start=None, precision="fp32")
+    trainer.run(lambda *_: None, compiled=False, save_every=1e9)
+    assert {int(block[1].num_batches_tracked) for block in trainer.network.decoder.blocks} == {learning}
 
 
 @torch.no_grad()
