@@ -77,7 +77,7 @@ class ProgressBar:
             label, *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
         )
         self._task = self._bar.add_task("")
-        self._printed_at = time.monotonic()
+        self._printed_at, self._printed = time.monotonic(), False
 
     def __enter__(self) -> "ProgressBar":
         self._bar.start()
@@ -89,6 +89,8 @@ class ProgressBar:
 
     def __call__(self, what: str, done: float, total: float, note: str = "") -> None:
         self._bar.update(self._task, description=f"{what} {note}".strip(), completed=done, total=total)
-        if self._bar.disable and time.monotonic() - self._printed_at > 20:
-            self._printed_at = time.monotonic()
+        # A log that stopped short of the end would look like a stall.
+        ending = self._printed and done == total
+        if self._bar.disable and (ending or time.monotonic() - self._printed_at > 20):
+            self._printed_at, self._printed = time.monotonic(), done != total
             print(f"{time.strftime('%X')} {what}: {done:.0f}/{total:.0f} {note}".strip(), file=sys.stderr, flush=True)
