@@ -58,14 +58,15 @@ def shrink_normalised_weights(backbones: nn.Module) -> None:
 
 
 @torch.no_grad()
-def start_at_background(network: MSN) -> None:
-    """Let fresh maps say that little is salient.
+def start_heads_gently(network: MSN) -> None:
+    """Let fresh maps say that little is salient, and the modality classifier say nothing.
 
     Otherwise a head can mark objects merely by having no votes against them. The channels that vote for them may then
-    die, and no object scores more than the head's bias.
+    die, and no object scores more than the head's bias. A random classifier would pull the backbone in random ways.
     """
     for head in network.decoder.heads:
         head.bias.fill_(BACKGROUND_LOGIT)
+    network.extractor.classifier.weight.zero_()
 
 
 def _peak_rate(name: str, is_weight: bool, recipe: Recipe, scales: list[float]) -> float:
@@ -73,6 +74,8 @@ def _peak_rate(name: str, is_weight: bool, recipe: Recipe, scales: list[float]) 
     if recipe.head_learning_rate and ".decoder.heads." in name:
         return recipe.head_learning_rate
     if recipe.method == "paper":
+        if ".gates." in name:
+            return recipe.backbone_learning_rate * GATE_RATE
         return recipe.backbone_learning_rate if ".backbones." in name else recipe.learning_rate
     if name.startswith("network.light.bridges"):  # They start from nothing, beside parts that are trained.
         return recipe.learning_rate * BRIDGE_RATE
@@ -116,6 +119,6 @@ def settling(recipe: Recipe, step: int) -> bool:
     """Whether the decoder's batch norms have stopped using each batch's statistics by this step.
 
     With one subset in a batch, those take out the subset's own offset, which inference cannot do. But a decoder that
-    never has them learns several times more slowly. So it learns with them, and settles without.
+    never has them can lose most of a level's channels. So it learns with them, and settles without.
     """
     return recipe.method == "paper" and step >= (1 - recipe.settling_share) * recipe.steps

@@ -15,6 +15,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    model_validator,
 )
 from safetensors import SafetensorError, safe_open
 
@@ -24,6 +25,8 @@ from msn_core.model.config import LEVELS, ModelConfig
 from msn_core.training import RECIPES
 
 STATE = "state.safetensors"
+# Under SGD, at a weight of 1, its gradient swamps that of a loss averaged over pixels and overwrites the backbone.
+PAPER_MODALITY_LOSS = 0.03
 
 
 class _Strict(BaseModel):
@@ -80,6 +83,12 @@ class Recipe(_Strict):
     stored_batches: NonNegativeInt = 0
     pretrained: bool = True
     seed: NonNegativeInt = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_method(cls, fields: Any) -> Any:
+        by_paper = isinstance(fields, dict) and fields.get("method") == "paper"
+        return {"modality_loss": PAPER_MODALITY_LOSS} | fields if by_paper else fields
 
     @property
     def slots(self) -> list[Subset]:

@@ -38,7 +38,7 @@ from msn_core.training.optimiser import (
     rate_factor,
     settling,
     shrink_normalised_weights,
-    start_at_background,
+    start_heads_gently,
 )
 from msn_core.training.recipe import STATE, Recipe, Saved
 from msn_core.training.sources import find_sources, fingerprint
@@ -89,7 +89,7 @@ class Trainer:
         if (recipe.shorten_filters or recipe.method == "paper") and not (start or config.frozen_backbone):
             shrink_normalised_weights(self.network.extractor.backbones)
         if recipe.method == "paper" and not start:
-            start_at_background(self.network)
+            start_heads_gently(self.network)
         self.network.extractor.fix_levels(recipe.fixed_levels)
         self.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         on_cpu = self.accelerator.device.type == "cpu"

@@ -53,6 +53,23 @@ def test_every_subset_is_as_good_in_use_as_it_was_in_training(drawn, tmp_path, m
         assert np.ptp(overlaps) < 0.03, subset
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_modality_loss_neither_overwrites_the_backbone_nor_jams_the_gates(drawn, tmp_path, seed):
+    rates = ["learning_rate=0.15", "backbone_learning_rate=0.04"]
+    recipe = load_recipe("paper", [*SMALL, *rates, "steps=25", f"seed={seed}"])
+    trainer = Trainer(recipe, drawn, tmp_path / "run", start=None, precision="fp32")
+    extractor = trainer.network.extractor
+    stem = next(extractor.backbones.parameters()).detach()
+    before = stem.clone()
+    trainer.run(lambda *_: None, compiled=False, save_every=1e9)
+    assert (stem - before).norm() < before.norm()
+    assert max(gate.weight.detach().norm() for gate in extractor.gates) < 0.3
+
+
+def test_a_recipes_own_weight_for_the_modality_loss_is_kept():
+    assert load_recipe("paper", ["modality_loss=1"]).modality_loss == load_recipe("paper-short").modality_loss == 1
+
+
 def test_fresh_maps_start_at_background_and_trained_ones_are_left_as_they_are(drawn, tmp_path):
     def biases(trainer):
         return torch.cat([head.bias.detach() for head in trainer.network.decoder.heads])
