@@ -65,7 +65,7 @@ def start_heads_gently(network: MSN) -> None:
     die, and no object scores more than the head's bias. A random classifier would pull the backbone in random ways.
     """
     for head in network.decoder.heads:
-        head.bias.fill_(BACKGROUND_LOGIT)
+        head.get_parameter("bias").fill_(BACKGROUND_LOGIT)
     network.extractor.classifier.weight.zero_()
 
 
